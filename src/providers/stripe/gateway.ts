@@ -1,0 +1,279 @@
+import Stripe from 'stripe';
+import type {
+  GatewayCharge,
+  GatewayDispute,
+  GatewayPayment,
+  GatewayRefund,
+} from '../../domain/payments/gateway-facts.js';
+import { retryAfterMs, timedOut, withDeadline } from '../calls.js';
+import { ProviderOutage } from '../failures.js';
+import { toStripeMoney } from './amounts.js';
+import {
+  badCardOrAmount,
+  failureOf,
+  isRefusal,
+  isReplayed,
+  notRefundable,
+  type RejectionRule,
+} from './errors.js';
+import { chargeOf, disputeOf, paymentOfCheckout, paymentOfIntent, refundOf, tookMoney } from './facts.js';
+
+const PAGE_SIZE = 100;
+
+/** Holdfast's calls to Stripe. Each throws only a `ProviderOutage` or a `ProviderRejection`. */
+export class StripeGateway {
+  readonly livemode: boolean;
+  private readonly stripe: Stripe;
+  private readonly timeoutMs: number;
+
+  constructor({ secretKey, apiUrl, timeoutMs }: StripeOptions) {
+    this.livemode = /^[a-z]+_live_/.test(secretKey);
+    this.timeoutMs = timeoutMs;
+    this.stripe = new Stripe(secretKey, {
+      maxNetworkRetries: 0,
+      telemetry: false,
+      timeout: timeoutMs,
+      ...(apiUrl ? addressOf(new URL(apiUrl)) : {}),
+    });
+  }
+
+  /** Moves no money, so a duplicate is a harmless orphan. */
+  createIntent(order: PaymentOrder & { token: string }): Promise<GatewayPayment> {
+    const { attemptId, reservationId } = order;
+    return this.call(async () => {
+      const request = this.stripe.paymentIntents.create(
+        {
+          ...toStripeMoney(order.amountMinor, order.currency),
+          payment_method: order.token,
+          allowed_payment_method_types: ['card'],
+          metadata: { attemptId, reservationId },
+        },
+        { idempotencyKey: `${attemptId}:create` },
+      );
+      return paymentOfIntent(await answerTo(request));
+    }, badCardOrAmount);
+  }
+
+  /** Takes the money. A decline is an answer, not a failure. */
+  confirmIntent(order: { attemptId: string; intentId: string; returnUrl: string }): Promise<GatewayPayment> {
+    const { attemptId, intentId, returnUrl } = order;
+    return this.call(async () => {
+      try {
+        const intent = await answerTo(
+          this.stripe.paymentIntents.confirm(
+            intentId,
+            { return_url: returnUrl },
+            { idempotencyKey: `${attemptId}:confirm` },
+          ),
+        );
+        return isStale(intent) ? await this.retrieve(intentId) : paymentOfIntent(intent);
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        // A refusal says nothing about an earlier request whose answer was lost. The intent does.
+        const payment = await this.retrieve(intentId);
+        if (payment.state === 'unconfirmed') throw error;
+        return payment;
+      }
+    }, badCardOrAmount);
+  }
+
+  /** Sets no `expires_at`: a retry must send the same parameters. Holdfast closes the checkout itself. */
+  openCheckout(order: PaymentOrder & { description: string; returnUrl: string }): Promise<GatewayPayment> {
+    const { attemptId, reservationId, description, returnUrl } = order;
+    return this.call(async () => {
+      const { amount, currency } = toStripeMoney(order.amountMinor, order.currency);
+      const metadata = { attemptId, reservationId };
+      const session = await answerTo(
+        this.stripe.checkout.sessions.create(
+          {
+            mode: 'payment',
+            allowed_payment_method_types: ['card'],
+            line_items: [
+              {
+                quantity: 1,
+                price_data: { currency, unit_amount: amount, product_data: { name: description } },
+              },
+            ],
+            success_url: returnUrl,
+            cancel_url: returnUrl,
+            metadata,
+            payment_intent_data: { metadata },
+          },
+          { idempotencyKey: `${attemptId}:checkout` },
+        ),
+      );
+      return isStale(session) ? this.retrieve(session.id) : paymentOfCheckout(session);
+    }, badCardOrAmount);
+  }
+
+  fetchPayment(gatewayId: string): Promise<GatewayPayment> {
+    return this.call(() => this.retrieve(gatewayId));
+  }
+
+  /** Answers `void`, or `paid` or `processing` if it came too late. */
+  voidPayment(gatewayId: string): Promise<GatewayPayment> {
+    return this.call(async () => {
+      try {
+        // No fixed key: voiding twice is harmless, and a key could replay a stored error for a day.
+        return isCheckout(gatewayId)
+          ? paymentOfCheckout(await answerTo(this.stripe.checkout.sessions.expire(gatewayId)))
+          : paymentOfIntent(await answerTo(this.stripe.paymentIntents.cancel(gatewayId)));
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        const payment = await this.retrieve(gatewayId);
+        if (!['void', 'paid', 'processing'].includes(payment.state)) throw error;
+        return payment;
+      }
+    });
+  }
+
+  createRefund(order: RefundOrder): Promise<GatewayRefund> {
+    const { refundId, idempotencyKey, reservationId, intentId } = order;
+    return this.call(async (isLate) => {
+      const { amount } = toStripeMoney(order.amountMinor, order.currency);
+      const refund = await answerTo(
+        this.stripe.refunds.create(
+          { payment_intent: intentId, amount, metadata: { refundId, reservationId } },
+          { idempotencyKey },
+        ),
+      );
+      if (!isStale(refund)) return refundOf(refund);
+      const current = await this.refundsOf(intentId, isLate).catch((error: unknown) => {
+        // The refund exists, so a failure to read it back is never a rejection.
+        throw failureOf(error);
+      });
+      return refundOf(current.find(({ id }) => id === refund.id) ?? refund);
+    }, notRefundable);
+  }
+
+  listRefunds(intentId: string): Promise<GatewayRefund[]> {
+    return this.call(async (isLate) => (await this.refundsOf(intentId, isLate)).map(refundOf));
+  }
+
+  listDisputes(intentId: string): Promise<GatewayDispute[]> {
+    return this.call(async (isLate) => {
+      const disputes = await everyPage(
+        (page) => this.stripe.disputes.list({ payment_intent: intentId, ...page }),
+        isLate,
+      );
+      return disputes.map((dispute) => disputeOf(dispute, intentId));
+    });
+  }
+
+  /** Newest first. Failed tries are left out, so a page can be empty and still have a `next`. */
+  chargesPage(query: PageQuery): Promise<Page<GatewayCharge>> {
+    return this.call(async () => {
+      const list = await answerTo(this.stripe.charges.list(auditParams(query)));
+      return { items: list.data.filter(tookMoney).map(chargeOf), next: cursorAfter(list) };
+    });
+  }
+
+  refundsPage(query: PageQuery): Promise<Page<GatewayRefund>> {
+    return this.call(async () => {
+      const list = await answerTo(this.stripe.refunds.list(auditParams(query)));
+      return { items: list.data.map(refundOf), next: cursorAfter(list) };
+    });
+  }
+
+  private async retrieve(gatewayId: string): Promise<GatewayPayment> {
+    return isCheckout(gatewayId)
+      ? paymentOfCheckout(await answerTo(this.stripe.checkout.sessions.retrieve(gatewayId)))
+      : paymentOfIntent(await answerTo(this.stripe.paymentIntents.retrieve(gatewayId)));
+  }
+
+  private refundsOf(intentId: string, isLate: () => boolean): Promise<Stripe.Refund[]> {
+    return everyPage((page) => this.stripe.refunds.list({ payment_intent: intentId, ...page }), isLate);
+  }
+
+  private async call<T>(
+    work: (isLate: () => boolean) => Promise<T>,
+    isRejection?: RejectionRule,
+  ): Promise<T> {
+    try {
+      return await withDeadline('Stripe', this.timeoutMs, work);
+    } catch (error) {
+      throw failureOf(error, isRejection);
+    }
+  }
+}
+
+export interface StripeOptions {
+  secretKey: string;
+  /** Only its scheme, host and port are used. */
+  apiUrl?: string | undefined;
+  timeoutMs: number;
+}
+
+export interface PaymentOrder {
+  attemptId: string;
+  reservationId: string;
+  amountMinor: number;
+  currency: string;
+}
+
+export interface RefundOrder extends Omit<PaymentOrder, 'attemptId'> {
+  refundId: string;
+  idempotencyKey: string;
+  intentId: string;
+}
+
+export interface PageQuery {
+  since: Date;
+  after?: string | undefined;
+}
+
+export interface Page<T> {
+  items: T[];
+  next: string | null;
+}
+
+/** The SDK takes any JSON without an `error` member for a success, even a proxy's 503. */
+async function answerTo<T>(request: Promise<Stripe.Response<T>>): Promise<Stripe.Response<T>> {
+  const answer = await request;
+  const { statusCode, headers } = answer.lastResponse;
+  if (statusCode < 300) return answer;
+  const kind = statusCode === 429 ? 'rate_limited' : 'unavailable';
+  throw new ProviderOutage(kind, `Stripe answered ${statusCode}`, retryAfterMs(headers['retry-after']));
+}
+
+/** A replayed answer shows the object as it was the first time. */
+function isStale(answer: Stripe.Response<object>): boolean {
+  return isReplayed(answer.lastResponse.headers);
+}
+
+function isCheckout(gatewayId: string): boolean {
+  return gatewayId.startsWith('cs_');
+}
+
+async function everyPage<T extends { id: string }>(
+  fetchPage: (page: Stripe.PaginationParams) => Promise<Stripe.Response<Stripe.ApiList<T>>>,
+  isLate: () => boolean,
+): Promise<T[]> {
+  const items: T[] = [];
+  let after: string | null = null;
+  do {
+    if (isLate()) throw timedOut('Stripe');
+    const list: Stripe.ApiList<T> = await answerTo(fetchPage(pageParams(after)));
+    items.push(...list.data);
+    after = cursorAfter(list);
+  } while (after);
+  return items;
+}
+
+function auditParams({ since, after }: PageQuery): Stripe.PaginationParams & { created: { gte: number } } {
+  return { created: { gte: Math.floor(since.getTime() / 1000) }, ...pageParams(after) };
+}
+
+function pageParams(after: string | null | undefined): Stripe.PaginationParams {
+  return { limit: PAGE_SIZE, ...(after ? { starting_after: after } : {}) };
+}
+
+function cursorAfter(list: Stripe.ApiList<{ id: string }>): string | null {
+  return list.has_more ? (list.data.at(-1)?.id ?? null) : null;
+}
+
+function addressOf(url: URL): { protocol: 'http' | 'https'; host: string; port: number } {
+  const protocol = url.protocol === 'http:' ? 'http' : 'https';
+  const port = Number(url.port) || (protocol === 'http' ? 80 : 443);
+  return { protocol, host: url.hostname.replace(/^\[|]$/g, ''), port };
+}
