@@ -37,6 +37,8 @@ export default async function setUp(project: TestProject) {
 
 function doWithoutTimeSkipping(error: Error) {
   if (process.env.CI === 'true') throw error;
-  console.warn(`${error.message}\nTime is NOT skipped: workflow tests run on the dev server, with short waits.`);
+  console.warn(
+    `${error.message}\nTime is NOT skipped: workflow tests run on the dev server, with short waits.`,
+  );
   return null;
 }

@@ -13,7 +13,9 @@ export async function startEngines(options: Omit<TemporalOptions, 'port'>): Prom
   const starts = [startPostgres({ dataDir, onProgress }), startTemporal(options)] as const;
   const stop = async (): Promise<void> => {
     const results = await Promise.allSettled(starts);
-    await Promise.all(results.flatMap((result) => (result.status === 'fulfilled' ? result.value.stop() : [])));
+    await Promise.all(
+      results.flatMap((result) => (result.status === 'fulfilled' ? result.value.stop() : [])),
+    );
   };
 
   try {

@@ -43,7 +43,15 @@ export async function fromCondaForge(spec: string, onProgress?: OnProgress): Pro
   if (!isCached(name) && !(await findOnPath('micromamba'))) return undefined;
   const folder = await installOnce(name, onProgress, async (target) => {
     const channel = ['--override-channels', '--channel', 'conda-forge'];
-    await run('micromamba', ['create', '--yes', '--quiet', '--prefix', join(target, 'env'), ...channel, spec]);
+    await run('micromamba', [
+      'create',
+      '--yes',
+      '--quiet',
+      '--prefix',
+      join(target, 'env'),
+      ...channel,
+      spec,
+    ]);
   });
   return join(folder, 'env/bin');
 }
