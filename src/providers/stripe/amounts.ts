@@ -1,5 +1,5 @@
 import { code as isoCurrency } from 'currency-codes';
-import { ProviderRejection } from '../failures.js';
+import { ProviderOutage, ProviderRejection } from '../failures.js';
 
 // Stripe counts every other currency in hundredths, whatever ISO 4217 says. That includes ISK and UGX.
 const ZERO_DECIMAL = new Set('BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF'.split(' '));
@@ -31,6 +31,8 @@ export function fromStripeMoney(
   amount: number,
   stripeCurrency: string,
 ): { amountMinor: number; currency: string } {
+  // Passed on, a missing amount would look like a payment of the wrong size.
+  if (!Number.isInteger(amount)) throw new ProviderOutage('unavailable', 'Stripe answered without an amount');
   const currency = stripeCurrency.toUpperCase();
   return { amountMinor: shift(amount, -extraDigits(currency)), currency };
 }
