@@ -27,12 +27,15 @@ export class TwilioSms {
   constructor(private readonly options: TwilioOptions) {}
 
   async send(sms: Sms): Promise<{ providerId: string }> {
-    const providerId = await withDeadline('Twilio', this.options.timeoutMs, (isLate) => {
+    const { timeoutMs } = this.options;
+    const providerId = await withDeadline('Twilio', timeoutMs, (isLate) => {
       const thisTry =
         this.tries.get(sms.id)?.catch(() => this.deliver({ ...sms, mayHaveBeenSent: true }, isLate)) ??
         this.deliver(sms, isLate);
-      this.tries.set(sms.id, thisTry);
-      return thisTry;
+      // A late try may still land, so the next one waits for it a while longer, but not for ever.
+      const remembered = withDeadline('Twilio', 2 * timeoutMs, () => thisTry);
+      this.tries.set(sms.id, remembered);
+      return remembered;
     });
     return { providerId };
   }
