@@ -24,6 +24,8 @@ export async function findProcess(identity: string): Promise<ProcessInfo | undef
 /** Asks a process to end and waits until it has, killing it if it takes too long. */
 export async function endProcess(identity: string, signal: NodeJS.Signals): Promise<void> {
   await send(identity, signal);
+  // A suspended process acts on no signal until it is woken.
+  await send(identity, 'SIGCONT');
   if (!(await endsWithin(identity, 15_000))) await killProcess(identity);
 }
 
