@@ -1,0 +1,131 @@
+import { sql } from 'kysely';
+import type { Database, Refund } from '../db/schema.js';
+import { formatMoney } from '../money.js';
+import type { GatewayCharge, GatewayRefund } from '../payments/gateway-facts.js';
+
+export interface Difference {
+  /** The gateway's id for the charge or refund. */
+  reference: string;
+  reservationId: string | null;
+  summary: string;
+  amountMinor: number;
+  currency: string;
+}
+
+const BATCH_SIZE = 500;
+
+/** The gateway's charges that our ledger lacks or has otherwise. */
+export async function compareCharges(db: Database, charges: GatewayCharge[]): Promise<Difference[]> {
+  const ours = await db
+    .selectFrom('ledger')
+    .select(['reference', 'reservationId', 'amountMinor', 'currency'])
+    .where('reference', '=', sql<string>`any(${charges.map(({ intentId }) => intentId)})`)
+    .where('kind', '=', 'payment')
+    .where('method', '=', 'gateway')
+    .execute();
+  const owners = await ownersOf(db, charges);
+  return charges.flatMap(({ intentId: reference, reservationId: named, amountMinor, currency }) => {
+    const entry = ours.find((payment) => payment.reference === reference);
+    if (entry?.amountMinor === amountMinor && entry.currency === currency) return [];
+    const ourSide = entry ? formatMoney(entry.amountMinor, entry.currency) : 'nothing';
+    const summary = `The gateway took ${formatMoney(amountMinor, currency)} in ${reference}; our books show ${ourSide}.`;
+    return {
+      reference,
+      reservationId: owners.get(reference) ?? (named ? owners.get(named) : null) ?? null,
+      summary,
+      amountMinor,
+      currency,
+    };
+  });
+}
+
+const GATEWAY_STATE: Partial<Record<Refund['status'], GatewayRefund['state']>> = {
+  PENDING: 'pending',
+  SUCCEEDED: 'succeeded',
+  FAILED: 'failed',
+};
+
+/** The gateway's refunds that ours do not match in amount and state. */
+export async function compareRefunds(db: Database, refunds: GatewayRefund[]): Promise<Difference[]> {
+  const ours = await db
+    .selectFrom('refunds')
+    .select(['gatewayId', 'status', 'amountMinor', 'currency'])
+    .where('gatewayId', '=', sql<string>`any(${refunds.map(({ gatewayId }) => gatewayId)})`)
+    .execute();
+  const owners = await ownersOf(db, refunds);
+  return refunds.flatMap(({ gatewayId: reference, intentId, state, amountMinor, currency }) => {
+    const row = ours.find(({ gatewayId }) => gatewayId === reference);
+    const agrees = row
+      ? GATEWAY_STATE[row.status] === state && row.amountMinor === amountMinor
+      : state === 'failed';
+    if (agrees) return [];
+    const ourSide = row
+      ? `${formatMoney(row.amountMinor, row.currency)}, ${row.status.toLowerCase()}`
+      : 'nothing';
+    const summary = `The gateway shows refund ${reference} as ${formatMoney(amountMinor, currency)}, ${state}; our books show ${ourSide}.`;
+    return { reference, reservationId: owners.get(intentId) ?? null, summary, amountMinor, currency };
+  });
+}
+
+/** Maps the intents, and the reservations that their metadata names, to reservations that exist. */
+async function ownersOf(
+  db: Database,
+  items: { intentId: string; reservationId?: string | null }[],
+): Promise<Map<string, string>> {
+  const { rows } = await sql<{ name: string; owner: string }>`
+    select intent_id as name, reservation_id as owner from payment_attempts
+      where intent_id = any(${items.map(({ intentId }) => intentId)})
+    union all select id, id from reservations where id = any(${items.map(({ reservationId }) => reservationId ?? '')})`.execute(
+    db,
+  );
+  return new Map(rows.map(({ name, owner }) => [name, owner]));
+}
+
+/** Keeps the ids that the gateway has listed in PostgreSQL, so that an audit's memory stays flat. */
+export class Sightings {
+  private constructor(private readonly connection: Database) {}
+
+  static with<T>(db: Database, work: (sightings: Sightings) => Promise<T>): Promise<T> {
+    return db.connection().execute(async (connection) => {
+      await sql`create temporary table audit_seen (reference text collate "C" primary key)`.execute(
+        connection,
+      );
+      try {
+        return await work(new Sightings(connection));
+      } finally {
+        await sql`drop table audit_seen`.execute(connection);
+      }
+    });
+  }
+
+  async add(references: string[]): Promise<void> {
+    await sql`insert into audit_seen select unnest(${references}::text[]) on conflict do nothing`.execute(
+      this.connection,
+    );
+  }
+
+  /** Our payments and refunds, begun within the period, that the gateway did not list. */
+  async *missing(from: Date, until: Date): AsyncGenerator<Difference> {
+    for (let afterSeq = '0'; ;) {
+      const { rows } = await sql<Omit<Difference, 'summary'> & { seq: string; kind: string }>`
+        select l.seq, l.kind, l.reference, l.reservation_id, abs(l.amount_minor) as amount_minor, l.currency
+        from ledger l
+        where l.seq > ${afterSeq} and l.method = 'gateway' and l.kind in ('payment', 'refund')
+          and l.at >= ${from} and l.at <= ${until}
+          and not exists (select from audit_seen s where s.reference = l.reference)
+          -- The gateway lists by when a thing began, which can be long before we learnt how it ended.
+          and not exists (select from payment_attempts a where a.intent_id = l.reference and a.created_at < ${from})
+          and not exists (select from refunds r where r.gateway_id = l.reference and r.created_at < ${from})
+        order by l.seq limit ${BATCH_SIZE}`.execute(this.connection);
+      for (const { seq, kind, ...entry } of rows) {
+        afterSeq = seq;
+        const money = formatMoney(entry.amountMinor, entry.currency);
+        yield {
+          ...entry,
+          summary: `Our books show a ${kind} of ${money} as ${entry.reference}; the gateway has none.`,
+        };
+      }
+      if (rows.length < BATCH_SIZE) return;
+    }
+  }
+}

@@ -1,0 +1,70 @@
+import { raiseAttention } from '../attention/items.js';
+import type { Change } from '../change.js';
+import type { Database, PaymentAttempt } from '../db/schema.js';
+import { GATEWAY, transact, type Store } from '../store.js';
+import { storeEvent } from '../waits/events.js';
+import type { GatewayNotice } from './gateway-facts.js';
+
+/**
+ * Stores a verified gateway webhook and, if it could change anything, queues a look at the gateway.
+ * Its payload is never believed, so repeats and reordering are harmless.
+ */
+export async function receiveGatewayNotice(
+  store: Store,
+  notice: GatewayNotice,
+  isLive: boolean,
+): Promise<{ duplicate: boolean }> {
+  const { messageId, type, objectId, topic } = notice;
+  const attempt = topic ? await attemptNamedBy(store.db, notice) : undefined;
+  const key = attempt?.reservationId ?? null;
+  const event = { source: 'stripe', messageId, name: type, key, data: { objectId } } as const;
+
+  const isEcho =
+    topic === null || (topic === 'payment' && attempt !== undefined && attempt.status !== 'OPEN');
+  if (isEcho && notice.livemode === isLive) {
+    return { duplicate: !(await storeEvent({ tx: store.db, now: store.clock() }, event)) };
+  }
+  return transact(store, GATEWAY, async (change) => {
+    if (!(await storeEvent(change, event))) return { duplicate: true };
+    if (notice.livemode !== isLive) {
+      await keepForReview(
+        change,
+        notice,
+        key,
+        `is from ${isLive ? 'test' : 'live'} mode, which Holdfast is not in`,
+      );
+    } else if (attempt) {
+      change.checkGateway(attempt, topic === 'payment' ? 'payment' : 'refunds');
+    } else if (notice.reservationId) {
+      await keepForReview(change, notice, null, 'names a payment that Holdfast did not start');
+    }
+    return { duplicate: false };
+  });
+}
+
+async function attemptNamedBy(db: Database, notice: GatewayNotice): Promise<PaymentAttempt | undefined> {
+  const { attemptId, intentId, objectId } = notice;
+  return db
+    .selectFrom('paymentAttempts')
+    .selectAll()
+    .where((eb) =>
+      eb.or([
+        eb('id', '=', attemptId ?? ''),
+        eb('intentId', '=', intentId ?? ''),
+        eb('gatewayId', '=', objectId ?? ''),
+      ]),
+    )
+    .executeTakeFirst();
+}
+
+async function keepForReview(
+  change: Change,
+  { claimsPaid, intentId, objectId, messageId }: GatewayNotice,
+  reservationId: string | null,
+  why: string,
+): Promise<void> {
+  if (!claimsPaid) return;
+  const reference = intentId ?? objectId ?? messageId;
+  const summary = `The gateway's event about ${reference} ${why}. It confirmed nothing.`;
+  await raiseAttention(change, { kind: 'unmatched_money', reference, reservationId, summary });
+}

@@ -1,0 +1,54 @@
+import type { Change } from '../change.js';
+import { after, HOUR_MS } from '../clock.js';
+import type { Reservation } from '../db/schema.js';
+import { tellPaymentLink } from '../messages/driver-messages.js';
+import { Refusal } from '../refusal.js';
+import {
+  isUndecided,
+  lockReservation,
+  refuseIfCancelled,
+  updateReservation,
+} from '../reservations/reservation.js';
+import { handleOf, openWait, type WaitHandle } from '../waits/waits.js';
+import { findLiveAttempt } from './attempts.js';
+import { dueMinor } from './balance.js';
+import { PAYMENT_CONFIRMED } from './receive-payment.js';
+
+/** The gateway closes a checkout after 24 hours; we close it first. */
+const LINK_OPEN_FOR_MS = 23 * HOUR_MS;
+
+/** "Collect later": the driver gets a payment link as soon as the gateway can make one. */
+export async function requestPaymentLink(change: Change, id: string): Promise<void> {
+  const reservation = await lockReservation(change, id);
+  refuseIfCancelled(reservation);
+  if (dueMinor(reservation) === 0) throw new Refusal('nothing_due', 'This booking is already paid.');
+  if (isUndecided(reservation)) {
+    throw new Refusal('payment_in_progress', 'A payment is still open for this booking. Check the car in.');
+  }
+  if (reservation.linkRequestedAt) return;
+  await updateReservation(change, id, { linkRequestedAt: change.now });
+  change.note(id, 'payment.link_requested');
+  change.start({ workflow: 'collectByLink', id });
+}
+
+export function wantsLink({ status, linkRequestedAt }: Reservation): boolean {
+  return status === 'PAY_AT_GATE' && linkRequestedAt !== null;
+}
+
+/** Sends the link to the open checkout and waits on it. Returns null if it is no longer wanted. */
+export async function awaitLinkPayment(change: Change, id: string): Promise<WaitHandle | null> {
+  const reservation = await lockReservation(change, id);
+  const attempt = await findLiveAttempt(change.tx, id);
+  if (!wantsLink(reservation) || !attempt?.payerUrl || attempt.voidOrderedAt) return null;
+  tellPaymentLink(change, reservation, attempt.id, attempt.payerUrl);
+  const wait = await openWait(change, {
+    id: `${attempt.id}:link`,
+    workflow: 'collectByLink',
+    key: id,
+    step: 'collect',
+    events: [PAYMENT_CONFIRMED],
+    needs: 'any',
+    deadline: after(attempt.createdAt, LINK_OPEN_FOR_MS),
+  });
+  return handleOf(wait);
+}

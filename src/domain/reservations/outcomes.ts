@@ -1,0 +1,69 @@
+import type { Reservation } from '../db/schema.js';
+import type { Store } from '../store.js';
+import type { TimelineType } from '../timeline.js';
+import { ANSWER_WITHIN_MS } from './cancel.js';
+import { isBooked } from './reservation.js';
+import { presentReservation, viewReservation, type ReservationView } from './view.js';
+
+const WORTH_A_LOOK: TimelineType[] = [
+  'reservation.completed',
+  'reservation.pay_at_gate',
+  'reservation.spot_released',
+  'wait.opened',
+];
+
+/** Lets a caller wait a few seconds for PostgreSQL to have a reservation's outcome. */
+export class Outcomes {
+  readonly #waiting = new Map<string, Set<() => void>>();
+
+  /** This process's own commits wake a caller at once; `pollEveryMs` is for those of others. */
+  constructor(
+    private readonly store: Store,
+    private readonly pollEveryMs: number,
+  ) {
+    store.commits.on('commit', ({ noted }) => {
+      for (const { subjectId, type } of noted) {
+        if (WORTH_A_LOOK.includes(type)) this.#waiting.get(subjectId)?.forEach((wake) => wake());
+      }
+    });
+  }
+
+  /** The reservation once it is booked, fully cancelled or waiting for the payer; or as it stands when time is up. */
+  async of(reservation: Reservation, waitMs = ANSWER_WITHIN_MS): Promise<ReservationView> {
+    const { id, status, releasedAt, linkRequestedAt } = reservation;
+    const needsNoRead = (isBooked(reservation) && !linkRequestedAt) || releasedAt !== null;
+    if (needsNoRead || (status === 'HELD' && waitMs === 0)) return presentReservation(reservation);
+
+    const giveUpAt = performance.now() + waitMs;
+    // Listening starts before each read, so that a commit during the read is not missed.
+    let news = this.#news(id, waitMs);
+    try {
+      let view =
+        status === 'HELD' ? presentReservation(reservation) : await viewReservation(this.store.db, id);
+      while (view.execution.status === 'RUNNING' && !isBooked(view) && performance.now() < giveUpAt) {
+        await news.arrived;
+        news = this.#news(id, giveUpAt - performance.now());
+        view = await viewReservation(this.store.db, id);
+      }
+      return view;
+    } finally {
+      news.end();
+    }
+  }
+
+  #news(id: string, atMostMs: number): { arrived: Promise<void>; end: () => void } {
+    const wakers = this.#waiting.get(id) ?? new Set();
+    this.#waiting.set(id, wakers);
+    let end = (): void => undefined;
+    const arrived = new Promise<void>((resolve) => {
+      const timer = setTimeout(() => end(), Math.max(1, Math.min(this.pollEveryMs, atMostMs)));
+      end = () => {
+        clearTimeout(timer);
+        if (wakers.delete(end) && wakers.size === 0) this.#waiting.delete(id);
+        resolve();
+      };
+      wakers.add(end);
+    });
+    return { arrived, end };
+  }
+}
