@@ -1,0 +1,139 @@
+import type { Logger } from 'pino';
+import type { Committed } from '../../src/domain/change.js';
+import { after, DAY_MS, MINUTE_MS, SECOND_MS } from '../../src/domain/clock.js';
+import { isMessage, type Channel, type OutboxEntry } from '../../src/domain/messages/envelope.js';
+import { claimDue, markDelivered, park, retryLater } from '../../src/domain/messages/outbox.js';
+import { SYSTEM, transact, type Store } from '../../src/domain/store.js';
+import { ProviderRejection } from '../../src/providers/failures.js';
+import { patientDelayMs, type Backoff, type Random } from '../resilience/retry-policy.js';
+import type { Deliver } from './deliveries.js';
+
+export interface RelayOptions {
+  store: Store;
+  deliver: Deliver;
+  random: Random;
+  log: Logger;
+  /** Longer than any one delivery: after it, another relay takes the entry over. */
+  leaseMs: number;
+}
+
+const CHANNELS: Channel[] = ['start', 'signal', 'gateway_check', 'sms', 'email', 'webhook'];
+/** Counted per channel, so that a provider that hangs holds up no other. */
+const IN_FLIGHT_PER_CHANNEL = 32;
+const POLL_EVERY_MS = 500;
+const MESSAGE_BACKOFF: Backoff = { baseMs: SECOND_MS, capMs: 2 * MINUTE_MS };
+const ERRAND_BACKOFF: Backoff = { baseMs: 250, capMs: 5 * SECOND_MS };
+const PARK_AFTER_MS = 3 * DAY_MS;
+
+/** Delivers the outbox, at least once. Any number of relays can run at once: each entry is leased to one. */
+export class OutboxRelay {
+  readonly #inFlight = new Map<Promise<void>, Channel>();
+  /** Channels that had more due than room at the last claim. */
+  readonly #crowded = new Set<Channel>();
+  #poll: NodeJS.Timeout | undefined;
+  #claiming: Promise<void> | undefined;
+  #isWanted = false;
+
+  constructor(private readonly options: RelayOptions) {}
+
+  start(): void {
+    this.options.store.commits.on('commit', this.#onCommit);
+    this.#poll = setInterval(() => this.#wake(), POLL_EVERY_MS);
+    this.#wake();
+  }
+
+  /** Finishes what is under way. The rest stays in the outbox for the next relay. */
+  async stop(): Promise<void> {
+    this.options.store.commits.off('commit', this.#onCommit);
+    clearInterval(this.#poll);
+    this.#poll = undefined;
+    await this.#claiming;
+    await Promise.all(this.#inFlight.keys());
+  }
+
+  /** Tries everything that is due, and what becomes due behind it. */
+  async drainOnce(): Promise<void> {
+    do await Promise.all(this.#inFlight.keys());
+    while ((await this.#claim()) > 0);
+  }
+
+  readonly #onCommit = ({ leased, hasQueued }: Committed): void => {
+    for (const entry of leased) this.#dispatch(entry);
+    if (hasQueued) this.#wake();
+  };
+
+  /** Wake-ups during a claim become one more claim, so a busy relay works in batches. */
+  #wake(): void {
+    this.#isWanted = true;
+    if (this.#claiming || !this.#poll) return;
+    this.#isWanted = false;
+    this.#claiming = this.#claim()
+      .catch((error: unknown) => this.options.log.warn({ err: error }, 'Could not read the outbox'))
+      .then(() => {
+        this.#claiming = undefined;
+        if (this.#isWanted) this.#wake();
+      });
+  }
+
+  async #claim(): Promise<number> {
+    const { store, leaseMs } = this.options;
+    const busy = [...this.#inFlight.values()];
+    const room = new Map(
+      CHANNELS.map((channel) => [
+        channel,
+        Math.max(0, IN_FLIGHT_PER_CHANNEL - busy.filter((other) => other === channel).length),
+      ]),
+    );
+    const now = store.clock();
+    const entries = await claimDue(store.db, { room, now, leaseUntil: after(now, leaseMs) });
+    for (const [channel, free] of room) {
+      const isFull = entries.filter(({ envelope }) => envelope.channel === channel).length === free;
+      this.#crowded[isFull ? 'add' : 'delete'](channel);
+    }
+    for (const entry of entries) this.#dispatch(entry);
+    return entries.length;
+  }
+
+  #dispatch(entry: OutboxEntry): void {
+    const { channel } = entry.envelope;
+    const delivery: Promise<void> = this.#attempt(entry)
+      .catch((error: unknown) => {
+        // The lease runs out and the entry is tried again.
+        this.options.log.warn({ err: error, subjectId: entry.subjectId }, 'Could not record a delivery');
+        return false;
+      })
+      .then((hasNext) => {
+        this.#inFlight.delete(delivery);
+        if (hasNext || this.#crowded.has(channel)) this.#wake();
+      });
+    this.#inFlight.set(delivery, channel);
+  }
+
+  /** Returns true if that has let another message through. */
+  async #attempt(entry: OutboxEntry): Promise<boolean> {
+    let providerId: string | undefined;
+    try {
+      providerId = await this.options.deliver(entry);
+    } catch (failure) {
+      return this.#handleFailure(entry, failure);
+    }
+    return markDelivered(this.options.store, entry, providerId);
+  }
+
+  async #handleFailure(entry: OutboxEntry, failure: unknown): Promise<boolean> {
+    const { store, random, log } = this.options;
+    const { id, subjectId, envelope, attempts, createdAt } = entry;
+    const error = failure instanceof Error ? failure.message : String(failure);
+    log.warn({ subjectId, channel: envelope.channel, attempts, error }, 'Delivery failed');
+
+    const now = store.clock();
+    const isHopeless = failure instanceof ProviderRejection || now > after(createdAt, PARK_AFTER_MS);
+    if (isMessage(envelope) && isHopeless) {
+      await transact(store, SYSTEM, (change) => park(change, id, error));
+      return true;
+    }
+    const backoff = isMessage(envelope) ? MESSAGE_BACKOFF : ERRAND_BACKOFF;
+    await retryLater(store.db, entry, after(now, patientDelayMs(backoff, attempts, failure, random)), error);
+    return false;
+  }
+}
