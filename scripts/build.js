@@ -18,9 +18,9 @@ const sources = (
 const outputs = new Map([...(await compile(sources)), ...(await readAssets(sources))]);
 
 await Promise.all([...outputs].map(([path, contents]) => writeIfChanged(path, contents)));
-if (existsSync(workflowsPath)) await bundleWorkflows();
+await bundleWorkflows();
 await removeStaleOutputs();
-if (existsSync(join(dist, 'src/app/cli.js'))) await chmod(join(dist, 'src/app/cli.js'), 0o755);
+await chmod(join(dist, 'src/app/cli.js'), 0o755);
 
 async function compile(paths) {
   const { outputFiles } = await build({

@@ -7,6 +7,8 @@ import { inject } from 'vitest';
 import { findTemporal } from '../../src/app/local/find-temporal.js';
 import { freePort } from '../../src/app/local/ports.js';
 import { startTemporal } from '../../src/app/local/temporal.js';
+import { createLog } from '../../src/app/log.js';
+import { useRuntime } from '../../src/app/temporal/runtime.js';
 
 /** A new, empty database on the run's PostgreSQL. */
 export async function createTestDatabase() {
@@ -26,6 +28,7 @@ export async function createTestDatabase() {
  * the dev server, and `supportsTimeSkipping` is false.
  */
 export async function startTimeSkipping() {
+  useRuntime(createLog('error'));
   const timeSkippingServer = inject('timeSkippingServer');
   const path = timeSkippingServer ?? (await findTemporal());
   const server = { executable: { type: 'existing-path', path }, startupTimeout: '100s' } as const;
