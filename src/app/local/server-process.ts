@@ -71,14 +71,15 @@ export async function startServer<Details>(plan: ServerPlan<Details>): Promise<S
   }
 }
 
-interface Launched {
+export interface Launched {
   child: ChildProcess;
   pid: number;
   exited: Promise<unknown>;
   logSoFar: () => Promise<string>;
 }
 
-async function launchGuarded(launch: Launch, logPath: string): Promise<Launched> {
+/** Runs a program that is interrupted when this process ends, with its output appended to the log. */
+export async function launchGuarded(launch: Launch, logPath: string): Promise<Launched> {
   const log = await open(logPath, 'a', 0o600);
   try {
     const { size: earlierBytes } = await log.stat();
