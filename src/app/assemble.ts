@@ -8,18 +8,21 @@ import { RetryBudget } from '../../activities/resilience/retry-budget.js';
 import type { Random } from '../../activities/resilience/retry-policy.js';
 import { SECOND_MS, type Clock } from '../domain/clock.js';
 import type { Database } from '../domain/db/schema.js';
+import { Backlog } from '../domain/reservations/backlog.js';
 import type { Store } from '../domain/store.js';
 import { SmtpMailer } from '../providers/smtp.js';
 import { WebhookSender } from '../providers/standard-webhooks.js';
 import { StripeGateway } from '../providers/stripe/gateway.js';
 import { TwilioSms } from '../providers/twilio.js';
 import type { Config } from './config.js';
+import { createMetrics, type Metrics } from './metrics.js';
 import { Engine } from './temporal/engine.js';
 
 /** The service's parts, wired together and not yet running. */
 export interface Parts extends Dependencies {
   config: Config;
   log: Logger;
+  metrics: Metrics;
   budget: RetryBudget;
   engine: Engine;
   carriers: Carriers;
@@ -45,7 +48,9 @@ export function assemble(config: Config, { db, log, clock, random }: Foundations
     alertEmail: config.ALERT_EMAIL,
     webhookUrls: config.OUTGOING_WEBHOOK_URLS,
   };
-  const store: Store = { db, clock, settings, commits: new EventEmitter() };
+  const backlog = new Backlog(db, clock, { maxLength: config.MAX_BACKLOG, maxAgeMs: config.MAX_BACKLOG_AGE });
+  const store: Store = { db, clock, settings, backlog, commits: new EventEmitter() };
+  const metrics = createMetrics(store);
   const dependencies = {
     store,
     random,
@@ -54,7 +59,7 @@ export function assemble(config: Config, { db, log, clock, random }: Foundations
       apiUrl: config.STRIPE_API_URL,
       timeoutMs,
     }),
-    budget: new RetryBudget(clock),
+    budget: new MeteredBudget(clock, metrics),
     breaker: new CircuitBreaker(
       store,
       { failureThreshold: 5, openForMs: config.BREAKER_OPEN_FOR, trialForMs: 3 * timeoutMs + SECOND_MS },
@@ -68,7 +73,22 @@ export function assemble(config: Config, { db, log, clock, random }: Foundations
   const deliver = createDeliver(dependencies, carriers);
   const leaseMs = MESSAGE_TIMEOUT_FACTOR * timeoutMs + 5 * SECOND_MS;
   const relay = new OutboxRelay({ store, deliver, random, log, leaseMs });
-  return { ...dependencies, config, log, engine, carriers, relay };
+  return { ...dependencies, config, log, metrics, engine, carriers, relay };
+}
+
+class MeteredBudget extends RetryBudget {
+  constructor(
+    clock: Clock,
+    private readonly metrics: Metrics,
+  ) {
+    super(clock);
+  }
+
+  override trySpend(): boolean {
+    const isAllowed = super.trySpend();
+    this.metrics.noteRetry(isAllowed);
+    return isAllowed;
+  }
 }
 
 function createMessengers(config: Config): Omit<Carriers, 'engine'> {

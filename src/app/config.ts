@@ -8,9 +8,12 @@ export type Environment = Record<string, string | undefined>;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function duration(fallback: string, maxMs = ms('365d')): z.ZodType<number> {
+  return durationUpTo(maxMs).prefault(fallback);
+}
+
+function durationUpTo(maxMs: number): z.ZodType<number, string> {
   return z
     .string()
-    .default(fallback)
     .transform((text) => (/\d\s*[a-z]/i.test(text) ? ms(text as ms.StringValue) : NaN))
     .refine(
       (value) => value >= 1 && value <= maxMs,
@@ -36,6 +39,18 @@ const SigningSecret = z
   .string()
   .regex(/^whsec_[A-Za-z0-9+/]{16,}={0,2}$/, 'must be "whsec_" and base64 of 24 or more random bytes');
 const Flag = z.stringbool();
+const Limit = z.coerce.number().int().min(1);
+const ProxyAddress = z.union([
+  z.ipv4(),
+  z.ipv6(),
+  z.cidrv4(),
+  z.cidrv6(),
+  z.enum(['loopback', 'linklocal', 'uniquelocal']),
+]);
+// Never "true": trusting every hop lets a caller choose its own address.
+const Proxies = z.union([z.string().regex(/^\d$/).transform(Number), list(ProxyAddress)], {
+  error: 'must be the number of proxies in front of Holdfast, or their addresses',
+});
 
 export const DatabaseSettings = z.object({
   DATABASE_URL: z.string(),
@@ -98,6 +113,15 @@ export const Config = z
     BREAKER_OPEN_FOR: duration('30s'),
     SWEEP_EVERY: duration('15s', LONGEST_TIMER_MS),
     OVERDUE_AFTER: duration('5m'),
+    ERASE_AFTER: durationUpTo(ms('100y')).optional(),
+
+    METRICS_TOKEN: z.string().min(16, 'must have at least 16 characters').optional(),
+    TRUST_PROXY: Proxies.default(0),
+    RATE_LIMIT_PER_KEY: Limit.default(600_000),
+    RATE_LIMIT_FAILURES: Limit.default(600),
+    MAX_REQUESTS_IN_FLIGHT: Limit.default(8000),
+    MAX_BACKLOG: Limit.default(10_000),
+    MAX_BACKLOG_AGE: duration('5m'),
   })
   .refine(
     (config) => config.OUTGOING_WEBHOOK_URLS.length === 0 || config.OUTGOING_WEBHOOK_SECRET.length > 0,

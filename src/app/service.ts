@@ -6,6 +6,7 @@ import type { Random } from '../../activities/resilience/retry-policy.js';
 import { adoptAdminKey } from '../domain/access/keys.js';
 import { mailNewItems } from '../domain/attention/alerts.js';
 import { MINUTE_MS, SECOND_MS, systemClock, type Clock } from '../domain/clock.js';
+import { eraseExpired } from '../domain/privacy/retention.js';
 import { onceADay } from '../domain/schedules.js';
 import { SYSTEM, transact } from '../domain/store.js';
 import { assemble, type Parts } from './assemble.js';
@@ -40,7 +41,7 @@ export interface Service extends Parts {
   stop: () => Promise<void>;
 }
 
-/** Migrates, then starts the relay, the worker and the HTTP server. A worker alone serves only health checks. */
+/** Migrates, then starts the relay, the worker and the HTTP server. A worker alone serves only health checks and metrics. */
 export async function startService(config: Config, options: ServiceOptions = {}): Promise<Service> {
   const { role, log = createLog(config.LOG_LEVEL), clock = systemClock, random = Math.random } = options;
   const shutdown = new Shutdown();
@@ -94,5 +95,10 @@ function choresOf(parts: Parts, role: Role | undefined): Chore[] {
   const inWorkers: Chore[] = [
     { name: 'audit', everyMs: 10 * MINUTE_MS, run: () => onceADay(store, 'audit', () => audit(parts)) },
   ];
+  const keepForMs = config.ERASE_AFTER;
+  if (keepForMs) {
+    const run = (): Promise<void> => onceADay(store, 'erasure', () => eraseExpired(store, keepForMs));
+    inWorkers.push({ name: 'erasure', everyMs: 10 * MINUTE_MS, run });
+  }
   return role === 'api' ? everywhere : [...everywhere, ...inWorkers];
 }

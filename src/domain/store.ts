@@ -2,12 +2,14 @@ import type { EventEmitter } from 'node:events';
 import type { Clock } from './clock.js';
 import { Change, type Committed } from './change.js';
 import type { Database } from './db/schema.js';
+import type { Backlog } from './reservations/backlog.js';
 
 /** What every domain function stands on. */
 export interface Store {
   db: Database;
   clock: Clock;
   settings: BusinessSettings;
+  backlog: Backlog;
   /** Tells this process what it has just committed, so that nothing waits for a poll. */
   commits: EventEmitter<{ commit: [Committed] }>;
 }

@@ -1,14 +1,15 @@
 import express, { type Request, type RequestHandler, type Response, type Router } from 'express';
 import { z } from 'zod';
-import { findCaller, type Caller } from '../../domain/access/keys.js';
-import { demand, type Permission } from '../../domain/access/roles.js';
-import type { Database } from '../../domain/db/schema.js';
+import type { Caller } from '../../domain/access/keys.js';
+import type { Permission } from '../../domain/access/roles.js';
 import { Id, parseInput } from '../../domain/input/fields.js';
 import type { Requester } from '../../domain/input/idempotency.js';
 import { invalidField, Refusal, type RefusalCode } from '../../domain/refusal.js';
+import type { Doorkeeper } from './doorkeeper.js';
 import { problem } from './problems.js';
 
 export const MAX_BODY_BYTES = 64 * 1024;
+export const MAX_NESTING = 16;
 
 /** One `/v1` route. The same description guards it, validates it and documents it. */
 export interface Endpoint<Query = unknown, Body = unknown> {
@@ -48,13 +49,13 @@ export function pageOf(item: z.ZodType): z.ZodType {
   return z.object({ data: z.array(item), nextCursor: z.string().nullable() });
 }
 
-export function mountEndpoints(router: Router, db: Database, endpoints: Endpoint[]): void {
+export function mountEndpoints(router: Router, doorkeeper: Doorkeeper, endpoints: Endpoint[]): void {
   const routeOf = ({ path }: Endpoint): string => path.replace('{id}', ':id');
   for (const definition of endpoints) {
     // Any content type: `curl -d` sends JSON as a form.
     const readBody = express.json({ limit: definition.maxBodyBytes ?? MAX_BODY_BYTES, type: () => true });
     const steps = [
-      authorise(db, definition.permission),
+      doorkeeper.require(definition.permission),
       ...(definition.body ? [readBody] : []),
       answer(definition),
     ];
@@ -74,24 +75,14 @@ export function refuseMethod(allowed: string[]): RequestHandler {
     void response.status(405).set('Allow', allowed.join(', ')).type('application/problem+json').send(body);
 }
 
-function authorise(db: Database, permission: Permission): RequestHandler {
-  return async (request, response, next) => {
-    const key = /^Bearer\s+(.+)$/i.exec(request.get('Authorization') ?? '')?.[1];
-    const caller = key ? await findCaller(db, key) : undefined;
-    if (!caller)
-      throw new Refusal('unauthenticated', 'Send a valid API key as "Authorization: Bearer <key>".');
-    response.locals.caller = caller;
-    demand(caller.role, permission);
-    next();
-  };
-}
-
 function answer(definition: Endpoint): RequestHandler {
   const Path = z.object({ id: definition.id ?? Id });
   const defaultStatus = Number(Object.keys(definition.answers)[0]);
   return async (request, response) => {
     const caller = response.locals.caller as Caller;
     const idempotencyKey = definition.needsIdempotencyKey ? readIdempotencyKey(request) : '';
+    if (nestsDeeperThan(MAX_NESTING, request.body))
+      throw invalidField('body', `must not nest more than ${MAX_NESTING} levels deep`);
     response.status(defaultStatus);
     const result = await definition.handle({
       id: 'id' in request.params ? parseInput(Path, request.params).id : '',
@@ -104,6 +95,11 @@ function answer(definition: Endpoint): RequestHandler {
     });
     if (result !== undefined) response.json(result);
   };
+}
+
+function nestsDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(levels - 1, inner));
 }
 
 function readIdempotencyKey(request: Request): string {

@@ -1,13 +1,13 @@
 import type { RouteConfig } from '@asteasolutions/zod-to-openapi';
-import { Router } from 'express';
+import type { Express } from 'express';
 import { sql } from 'kysely';
 import { z } from 'zod';
 import type { Database } from '../../domain/db/schema.js';
 import { describeRefusals, jsonAnswer } from './openapi.js';
 
 /** Ready means that a request can be taken, and PostgreSQL is all that this needs: Temporal can catch up later. */
-export function healthRoutes(db: Database): Router {
-  return Router()
+export function mountHealth(app: Express, db: Database): void {
+  app
     .get('/healthz', (_request, response) => void response.json({ status: 'ok' }))
     .get('/readyz', async (_request, response) => {
       await sql`select 1`.execute(db);
