@@ -4,9 +4,10 @@ import type { Change } from '../change.js';
 import type { Ticket } from '../db/schema.js';
 import { paragraphs, word } from '../input/fields.js';
 import { Refusal } from '../refusal.js';
-import { transact, type Store } from '../store.js';
+import { SYSTEM, transact, type Store } from '../store.js';
 import { matchEvent, storeEvent, type IncomingEvent } from '../waits/events.js';
-import { answersTo, getWait } from '../waits/waits.js';
+import { closeAndSignal, getWait } from '../waits/waits.js';
+import { decisionsOn, isSamePerson, openerOf, rolesYetToApprove } from './approvers.js';
 import { closeTicket, timeOut } from './outcome.js';
 import { approvalBy, approverRoles, isOpen, lockTicket, REJECTED, type ApproverRole } from './ticket.js';
 
@@ -35,25 +36,16 @@ async function decide(
   { decision, comment }: DecisionRequest,
 ): Promise<Refusal | undefined> {
   let ticket = await lockTicket(change, id);
-  if (await isOpener(change, caller, ticket)) {
+  if (isSamePerson(caller, await openerOf(change.tx, ticket))) {
     return new Refusal('own_ticket', 'You opened this ticket, so someone else must decide it.');
   }
-  // The stored deadline counts, even if the workflow's timer is late.
-  const wait = await getWait(change.tx, ticket.waitId, 'lock');
-  if (isOpen(ticket) && (wait.status === 'TIMED_OUT' || change.now > wait.deadline)) {
-    ticket = await timeOut(change, ticket);
-  }
+  ticket = await enforceDeadline(change, ticket);
 
-  const messageId = `${id}:${caller.id}`;
-  const earlier = await change.tx
-    .selectFrom('events')
-    .select(['data', 'waitId'])
-    .where('source', '=', 'decision')
-    .where('messageId', '=', messageId)
-    .executeTakeFirst();
+  const earlier = (await decisionsOn(change.tx, ticket)).find((given) => isSamePerson(given, caller));
   if (earlier) {
+    const isRepeat = earlier.id === caller.id && earlier.decision === decision;
     const stands = earlier.waitId === ticket.waitId && (isOpen(ticket) || ticket.decision === decision);
-    return stands && earlier.data.decision === decision ? undefined : alreadyDecided(ticket, caller);
+    return isRepeat && stands ? undefined : alreadyDecided(ticket, caller);
   }
   if (!isOpen(ticket)) return alreadyDecided(ticket, caller);
 
@@ -63,7 +55,7 @@ async function decide(
   const name = decision === 'approved' ? approvalBy(role) : REJECTED;
   const event: IncomingEvent = {
     source: 'decision',
-    messageId,
+    messageId: `${id}:${caller.id}`,
     name,
     key: id,
     data: { decision, approverId: caller.id },
@@ -75,11 +67,15 @@ async function decide(
   return undefined;
 }
 
-/** A second key with the opener's address is still the opener. */
-async function isOpener({ tx }: Change, caller: Caller, { callerId }: Ticket): Promise<boolean> {
-  if (caller.id === callerId) return true;
-  const opener = await tx.selectFrom('apiKeys').select('email').where('id', '=', callerId).executeTakeFirst();
-  return caller.email !== null && caller.email === opener?.email;
+/** The stored deadline counts, even if the workflow's timer is late. */
+async function enforceDeadline(change: Change, ticket: Ticket): Promise<Ticket> {
+  if (!isOpen(ticket)) return ticket;
+  const wait = await getWait(change.tx, ticket.waitId, 'lock');
+  if (wait.status === 'OPEN') {
+    if (change.now <= wait.deadline) return ticket;
+    await change.as(SYSTEM, () => closeAndSignal(change, wait, 'TIMED_OUT'));
+  }
+  return timeOut(change, ticket);
 }
 
 /** An admin stands in for whichever role has not approved yet, but for one only. */
@@ -88,10 +84,8 @@ async function roleFilledBy(
   caller: Caller,
   ticket: Ticket,
 ): Promise<ApproverRole | undefined> {
-  const needed = approverRoles(ticket);
-  if (caller.role !== 'admin') return needed.find((role) => role === caller.role);
-  const answers = await answersTo(change.tx, ticket.waitId);
-  return needed.find((role) => !answers.some(({ name }) => name === approvalBy(role)));
+  if (caller.role === 'admin') return (await rolesYetToApprove(change.tx, ticket))[0];
+  return approverRoles(ticket).find((role) => role === caller.role);
 }
 
 function alreadyDecided({ status, decision, approver }: Ticket, caller: Caller): Refusal {

@@ -22,16 +22,22 @@ export function timeOut(change: Change, ticket: Ticket): Promise<Ticket> {
 
 export async function closeTicket(
   change: Change,
-  { id, policy }: Ticket,
+  ticket: Ticket,
   decision: Ticket['decision'],
   approver: string | null,
 ): Promise<Ticket> {
   const status = decision === null ? 'EXPIRED' : decision.endsWith('approved') ? 'APPROVED' : 'REJECTED';
-  await dropUnsent(change, id, APPROVER_NOTICES);
-  await clearAttention(change, ['no_approver'], id);
+  const { id, policy } = ticket;
+  await endRound(change, ticket);
   const owner = decision === 'auto-approved' ? policy.owner : undefined;
   change.note(id, 'ticket.decided', { status, decision, owner });
   return updateTicket(change, id, { status, decision, approver, decidedAt: change.now });
+}
+
+/** What asks for a decision in this round is stale from here on. */
+async function endRound(change: Change, { id, waitId }: Ticket): Promise<void> {
+  await dropUnsent(change, id, APPROVER_NOTICES);
+  await clearAttention(change, ['no_approver'], waitId);
 }
 
 async function mayAutoApprove(
@@ -47,7 +53,7 @@ async function mayAutoApprove(
 }
 
 async function escalate(change: Change, ticket: Ticket): Promise<Ticket> {
-  await dropUnsent(change, ticket.id, APPROVER_NOTICES);
+  await endRound(change, ticket);
   change.note(ticket.id, 'ticket.escalated');
   const wait = await openApprovalWait(change, { ...ticket, status: 'ESCALATED' });
   return updateTicket(change, ticket.id, { status: 'ESCALATED', waitId: wait.id, notifiedAt: null });

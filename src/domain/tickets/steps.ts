@@ -1,15 +1,16 @@
-import { raiseAttention } from '../attention/items.js';
+import { clearAttention, raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
 import type { Ticket } from '../db/schema.js';
 import { askApprover, tellCustomer } from '../messages/ticket-messages.js';
-import { refundableMinor } from '../payments/balance.js';
+import { dueMinor } from '../payments/balance.js';
 import { recount } from '../payments/ledger.js';
 import { returnSurplus } from '../refunds/orders.js';
 import { lockReservation } from '../reservations/reservation.js';
-import { answersTo, getWait, handleOf, type WaitHandle } from '../waits/waits.js';
+import { getWait, handleOf, type WaitHandle } from '../waits/waits.js';
+import { approversToAsk } from './approvers.js';
 import { classify } from './classify.js';
 import { timeOut } from './outcome.js';
-import { approvalBy, approverRoles, isOpen, lockTicket, updateTicket } from './ticket.js';
+import { isOpen, lockTicket, updateTicket } from './ticket.js';
 
 export type Verdict = 'approved' | 'rejected' | 'expired';
 
@@ -26,10 +27,7 @@ export async function notifyApprovers(change: Change, id: string): Promise<WaitH
   const ticket = await lockTicket(change, id);
   if (isOpen(ticket) && !ticket.notifiedAt) {
     await updateTicket(change, id, { notifiedAt: change.now });
-    if ((await ask(change, ticket, 'approval_requested')) === 0) {
-      const summary = `No key with an email can decide this ticket (${approverRoles(ticket).join(' and ')}), so nobody was told.`;
-      await raiseAttention(change, { kind: 'no_approver', reference: id, ticketId: id, summary });
-    }
+    await ask(change, ticket, 'approval_requested');
   }
   return handleOf(await getWait(change.tx, ticket.waitId));
 }
@@ -39,30 +37,23 @@ export async function remindApprovers(change: Change, id: string, waitId: string
   if (isOpen(ticket) && ticket.waitId === waitId) await ask(change, ticket, 'approval_reminder');
 }
 
-/** Mails each role that has not approved yet. Returns how many people that is. */
+/** Mails each role that has not approved yet. A role with nobody to mail needs a person's attention. */
 async function ask(
   change: Change,
   ticket: Ticket,
   kind: 'approval_requested' | 'approval_reminder',
-): Promise<number | undefined> {
+): Promise<void> {
   const wait = await getWait(change.tx, ticket.waitId);
-  if (change.now >= wait.deadline) return undefined;
-  const answers = await answersTo(change.tx, wait.id);
-  const roles = approverRoles(ticket).filter(
-    (role) => !answers.some(({ name }) => name === approvalBy(role)),
-  );
-  const approvers = await change.tx
-    .selectFrom('apiKeys')
-    .select('email')
-    .distinct()
-    .where('role', 'in', roles)
-    .where('revokedAt', 'is', null)
-    .where('email', 'is not', null)
-    .where('id', '<>', ticket.callerId)
-    .$narrowType<{ email: string }>()
-    .execute();
-  for (const { email } of approvers) askApprover(change, ticket, wait, email, kind);
-  return approvers.length;
+  if (change.now >= wait.deadline) return;
+  const { emails, rolesWithNobody } = await approversToAsk(change.tx, ticket);
+  for (const email of emails) askApprover(change, ticket, wait, email, kind);
+  if (rolesWithNobody.length === 0) return clearAttention(change, ['no_approver'], wait.id);
+  await raiseAttention(change, {
+    kind: 'no_approver',
+    reference: wait.id,
+    ticketId: ticket.id,
+    summary: `No ${rolesWithNobody.join(' or ')} key with an email can decide this ticket, so none was told.`,
+  });
 }
 
 /** Applies the ticket's policy to a wait that timed out, unless a late decision has already done so. */
@@ -84,8 +75,11 @@ export async function grantRefund(change: Change, id: string): Promise<void> {
   if (ticket.grantedMinor !== null || !ticket.reservationId || ticket.refundMinor === 0) return;
 
   const reservation = await lockReservation(change, ticket.reservationId);
-  const grantedMinor = Math.min(ticket.refundMinor, reservation.costMinor, refundableMinor(reservation));
-  const shortfall = reservation.disputedMinor > 0 ? 'disputed' : 'nothing_left';
+  const isDisputed = reservation.disputedMinor > 0;
+  // Lowering the cost of a disputed or part-paid booking would send nothing back, whatever we had promised.
+  const canPayOut = !isDisputed && dueMinor(reservation) === 0;
+  const grantedMinor = canPayOut ? Math.min(ticket.refundMinor, reservation.costMinor) : 0;
+  const shortfall = isDisputed ? 'disputed' : 'nothing_left';
   const shortfallReason = grantedMinor < ticket.refundMinor ? shortfall : null;
   await returnSurplus(change, await recount(change, reservation.id, grantedMinor), `ticket:${id}`);
   await updateTicket(change, id, { grantedMinor, shortfallReason });

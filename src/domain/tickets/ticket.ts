@@ -23,6 +23,10 @@ export function approverRoles({
   return approvalsNeeded > 1 ? ['manager', 'finance'] : ['manager'];
 }
 
+export function approvalWaitId(ticketId: string, step: 'approval' | 'escalation'): string {
+  return `${ticketId}:${step}`;
+}
+
 /** Opened in the transaction that creates or escalates the ticket, so it can be decided from that moment. */
 export function openApprovalWait(
   change: Change,
@@ -30,7 +34,7 @@ export function openApprovalWait(
 ): Promise<Wait> {
   const step = ticket.status === 'ESCALATED' ? 'escalation' : 'approval';
   return openWait(change, {
-    id: `${ticket.id}:${step}`,
+    id: approvalWaitId(ticket.id, step),
     workflow: 'ticketApproval',
     key: ticket.id,
     step,

@@ -6,7 +6,7 @@ import { PageRequest, seqBound, toPage, type Page } from '../page.js';
 import { notFound } from '../refusal.js';
 import { Execution, openWaitOn, waitingFor, type OpenWait, type StepStatus } from '../waits/execution.js';
 import { CATEGORIES } from './classify.js';
-import { isOpen } from './ticket.js';
+import { approvalWaitId, isOpen } from './ticket.js';
 
 const STATUSES = ['AWAITING_APPROVAL', 'ESCALATED', 'APPROVED', 'REJECTED', 'EXPIRED'] as const;
 
@@ -77,7 +77,7 @@ function selectViews(db: Database): SelectQueryBuilder<Schema, 'tickets', ViewRo
 }
 
 function present(row: ViewRow): TicketView {
-  const isBlocked = row.isDisputed && row.refundMinor > 0 && row.grantedMinor === null;
+  const isBlocked = row.isDisputed && mayRefund(row) && row.grantedMinor === null;
   return {
     id: row.id,
     status: row.status,
@@ -100,10 +100,13 @@ function present(row: ViewRow): TicketView {
   };
 }
 
+function mayRefund(ticket: Ticket): boolean {
+  return ticket.refundMinor > 0 && (isOpen(ticket) || ticket.status === 'APPROVED');
+}
+
 function executionOf(row: ViewRow): Execution {
   const isSuspended = row.wait !== null && row.notifiedAt !== null;
-  const isEscalated = row.waitId.endsWith(':escalation');
-  const hasRefund = row.refundMinor > 0 && (isOpen(row) || row.status === 'APPROVED');
+  const isEscalated = row.waitId === approvalWaitId(row.id, 'escalation');
   const round = isOpen(row)
     ? isSuspended
       ? 'SUSPENDED'
@@ -121,7 +124,7 @@ function executionOf(row: ViewRow): Execution {
     },
     { name: 'approval', status: isEscalated ? 'FAILED' : round },
     ...(isEscalated ? [{ name: 'escalation', status: round } as const] : []),
-    { name: 'refund', status: hasRefund ? doneIf(row.grantedMinor !== null) : 'SKIPPED' },
+    { name: 'refund', status: mayRefund(row) ? doneIf(row.grantedMinor !== null) : 'SKIPPED' },
     { name: 'confirm', status: doneIf(row.finishedAt) },
   ];
   const current = isSuspended ? undefined : steps.find(({ status }) => status === 'PENDING');
