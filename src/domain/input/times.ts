@@ -2,7 +2,7 @@ import { DateTime } from 'luxon';
 import { invalidField } from '../refusal.js';
 
 const DATE_TIME =
-  /^(?<date>\d{4}-\d{2}-\d{2})(?:T|\s+)(?<time>\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d{1,9})?)?)(?<offset>\s*(?:Z|UTC|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)| \d{2}:\d{2})?$/;
+  /^(?<date>\d{4}-\d{2}-\d{2})(?:T|\s+)(?<time>\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d{1,9})?)?)(?<offset>\s*(?:Z|UTC|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)|(?<=T.*) (?:[01]\d|2[0-3]):[0-5]\d)?$/;
 
 /** Reads an RFC 3339 time. One without an offset is read in `zone`, unless a clock change makes it unclear. */
 export function readInstant(field: string, typed: string, zone: string): Date {
@@ -26,7 +26,7 @@ export function readInstant(field: string, typed: string, zone: string): Date {
 }
 
 function readOffset(typed = ''): string {
-  // An unescaped "+" in a query string arrives as a space.
+  // An unescaped "+" in a query string arrives as a space. Without the "T", "09:30 10:30" is someone's range.
   return typed
     .replace(/^ (?=\d)/, '+')
     .trim()
