@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { z } from 'zod';
 import {
   Config,
   GatewaySettings,
@@ -14,24 +15,40 @@ import { startEngines } from '../local/engines.js';
 import { assertPortFree, LOOPBACK } from '../local/ports.js';
 import type { Service } from '../service.js';
 import { Shutdown, stopRequested } from '../shutdown.js';
+import { StartupError } from '../startup-error.js';
 import { startConfiguredSandbox } from './sandbox.js';
 
 /** Runs the whole stack on loopback until Ctrl-C. Settings in the environment win over what it would choose. */
 export async function dev(environment: Environment): Promise<void> {
-  const stopping = stopRequested();
+  let isStopping = false;
+  const stopping = stopRequested().then(() => {
+    isStopping = true;
+    console.log('\nStopping. Your data is kept.');
+  });
   const shutdown = new Shutdown();
   try {
-    await start(givenSettings(environment), shutdown);
+    await start(givenSettings(environment), shutdown, () => isStopping);
     await stopping;
-    console.log('\nStopping. Your data is kept.');
+  } catch (error) {
+    // Ctrl-C also ends a download or an initdb, and their failure is then no news.
+    if (!isStopping) throw error;
   } finally {
     await shutdown.run();
   }
 }
 
-async function start(given: Record<string, string>, shutdown: Shutdown): Promise<void> {
+async function start(
+  given: Record<string, string>,
+  shutdown: Shutdown,
+  isStopping: () => boolean,
+): Promise<void> {
+  // A mistake is reported now, not after the engines have been fetched and started.
+  readSettings(z.object(Config.shape).partial(), given);
   const { HOST, PORT, SANDBOX_PORT, HOLDFAST_DATA_DIR } = readSettings(LocalSettings, given);
   const dataDir = resolve(HOLDFAST_DATA_DIR);
+  if (PORT !== 0 && PORT === SANDBOX_PORT) {
+    throw new StartupError(`PORT and SANDBOX_PORT are both ${PORT}. Set one of them to another port.`);
+  }
   await assertPortFree(HOST, PORT, 'PORT');
   await assertPortFree(LOOPBACK, SANDBOX_PORT, 'SANDBOX_PORT');
 
@@ -39,6 +56,7 @@ async function start(given: Record<string, string>, shutdown: Shutdown): Promise
   const engines = await startEngines({ dataDir, ui: true, onProgress: console.log });
   const { postgres, temporal } = engines;
   shutdown.add(() => engines.stop());
+  if (isStopping()) return;
 
   const localUrl = httpUrl(HOST, PORT);
   const chosen = { ...newSandboxSettings(), ...(await readDevSettings(dataDir)), PUBLIC_URL: localUrl };
@@ -66,7 +84,7 @@ async function start(given: Record<string, string>, shutdown: Shutdown): Promise
     beforeServing: ({ store }) => ensureDemoLot(store),
   });
   shutdown.add(service.stop);
-  console.log(welcome(service, sandbox.url, dataDir));
+  if (!isStopping()) console.log(welcome(service, sandbox.url, dataDir));
 }
 
 function welcome({ url, config, store }: Service, sandboxUrl: string, dataDir: string): string {
