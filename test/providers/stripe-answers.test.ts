@@ -34,8 +34,6 @@ describe('failures', () => {
     ["a proxy's JSON", json(503, { message: 'down' }), 'unavailable'],
     ["a proxy's page", (response) => response.writeHead(502).end('<html>'), 'unavailable'],
     ['an answer without an amount', json(200, { id: 'pi_1', currency: 'usd' }), 'unavailable'],
-    ['a replayed 500', error(500, {}, REPLAYED), 'replayed'],
-    ['a key used with other parameters', error(400, { type: 'idempotency_error' }), 'replayed'],
     ['a key in flight', error(409, { type: 'idempotency_error' }), 'in_flight'],
     ['a rate limit', error(429), 'rate_limited'],
   ] satisfies [string, Reply, string][])('%s is an outage, sent once', async (_name, reply, kind) => {
@@ -55,6 +53,19 @@ describe('failures', () => {
     const failure = await failureOf(gateway.createIntent(card));
     expect(failure).toMatchObject({ name: 'ProviderRejection', code: fields.code });
     expect(inspect(failure)).not.toMatch(/pm_private|sk_test/);
+  });
+
+  test.each([
+    ['a replayed 500', error(500, {}, REPLAYED)],
+    ['a key used with other parameters', error(400, { type: 'idempotency_error' })],
+  ])('after %s, an unpaid intent is made under another key, but no refund is', async (_name, stuck) => {
+    const { gateway, requests } = await gatewayAnswering([stuck, intent('requires_confirmation'), stuck]);
+
+    expect(await gateway.createIntent(card)).toMatchObject({ state: 'unconfirmed' });
+    expect(await failureOf(gateway.createRefund(refundOrder))).toMatchObject({ kind: 'replayed' });
+
+    const keys = requests.map(({ headers }) => headers['idempotency-key']);
+    expect(keys).toEqual(['a1:create', expect.toSatisfy((key) => key !== 'a1:create'), 'f1']);
   });
 
   test('passes on Retry-After', async () => {

@@ -92,6 +92,6 @@ export function chargeOf(charge: Stripe.Charge): GatewayCharge {
   };
 }
 
-function idOf(reference: string | { id: string } | null): string | null {
+export function idOf(reference: string | { id: string } | null): string | null {
   return typeof reference === 'string' ? reference : (reference?.id ?? null);
 }

@@ -16,7 +16,15 @@ import {
   notRefundable,
   type RejectionRule,
 } from './errors.js';
-import { chargeOf, disputeOf, paymentOfCheckout, paymentOfIntent, refundOf, tookMoney } from './facts.js';
+import {
+  chargeOf,
+  disputeOf,
+  idOf,
+  paymentOfCheckout,
+  paymentOfIntent,
+  refundOf,
+  tookMoney,
+} from './facts.js';
 
 const PAGE_SIZE = 100;
 
@@ -41,16 +49,18 @@ export class StripeGateway {
   createIntent(order: PaymentOrder & { token: string }): Promise<GatewayPayment> {
     const { attemptId, reservationId } = order;
     return this.call(async () => {
-      const request = this.stripe.paymentIntents.create(
-        {
-          ...toStripeMoney(order.amountMinor, order.currency),
-          payment_method: order.token,
-          allowed_payment_method_types: ['card'],
-          metadata: { attemptId, reservationId },
-        },
-        { idempotencyKey: `${attemptId}:create` },
+      const intent = await createUnpaid(`${attemptId}:create`, (options) =>
+        this.stripe.paymentIntents.create(
+          {
+            ...toStripeMoney(order.amountMinor, order.currency),
+            payment_method: order.token,
+            allowed_payment_method_types: ['card'],
+            metadata: { attemptId, reservationId },
+          },
+          options,
+        ),
       );
-      return paymentOfIntent(await answerTo(request));
+      return paymentOfIntent(intent);
     }, badCardOrAmount);
   }
 
@@ -83,7 +93,7 @@ export class StripeGateway {
     return this.call(async () => {
       const { amount, currency } = toStripeMoney(order.amountMinor, order.currency);
       const metadata = { attemptId, reservationId };
-      const session = await answerTo(
+      const session = await createUnpaid(`${attemptId}:checkout`, (options) =>
         this.stripe.checkout.sessions.create(
           {
             mode: 'payment',
@@ -99,7 +109,7 @@ export class StripeGateway {
             metadata,
             payment_intent_data: { metadata },
           },
-          { idempotencyKey: `${attemptId}:checkout` },
+          options,
         ),
       );
       return isStale(session) ? this.retrieve(session.id) : paymentOfCheckout(session);
@@ -175,6 +185,17 @@ export class StripeGateway {
     });
   }
 
+  disputesPage(query: PageQuery): Promise<Page<GatewayDispute & { currency: string }>> {
+    return this.call(async () => {
+      const list = await answerTo(this.stripe.disputes.list(auditParams(query)));
+      const items = list.data.map((dispute) => ({
+        ...disputeOf(dispute, idOf(dispute.payment_intent) ?? dispute.id),
+        currency: dispute.currency.toUpperCase(),
+      }));
+      return { items, next: cursorAfter(list) };
+    });
+  }
+
   private async retrieve(gatewayId: string): Promise<GatewayPayment> {
     return isCheckout(gatewayId)
       ? paymentOfCheckout(await answerTo(this.stripe.checkout.sessions.retrieve(gatewayId)))
@@ -234,6 +255,23 @@ async function answerTo<T>(request: Promise<Stripe.Response<T>>): Promise<Stripe
   if (statusCode < 300) return answer;
   const kind = statusCode === 429 ? 'rate_limited' : 'unavailable';
   throw new ProviderOutage(kind, `Stripe answered ${statusCode}`, retryAfterMs(headers['retry-after']));
+}
+
+/**
+ * A key that holds an error, or was used for another amount, would block the attempt for a day.
+ * Nothing can pay what this makes until its id is committed, so going round the key is safe.
+ */
+async function createUnpaid<T>(
+  idempotencyKey: string,
+  create: (options: Stripe.RequestOptions) => Promise<Stripe.Response<T>>,
+): Promise<Stripe.Response<T>> {
+  try {
+    return await answerTo(create({ idempotencyKey }));
+  } catch (error) {
+    const failure = failureOf(error);
+    if (!(failure instanceof ProviderOutage) || failure.kind !== 'replayed') throw error;
+    return answerTo(create({}));
+  }
 }
 
 /** A replayed answer shows the object as it was the first time. */
