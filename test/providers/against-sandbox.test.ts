@@ -145,6 +145,11 @@ describe('a checkout', () => {
     await expect.poll(claims).toMatchObject([claim, claim]);
   });
 
+  test('opens again when the amount due has changed', async () => {
+    await gateway.openCheckout(order);
+    expect(await gateway.openCheckout({ ...order, amountMinor: 900 })).toMatchObject({ amountMinor: 900 });
+  });
+
   test('takes no money once it is void', async () => {
     const { gatewayId, payerUrl } = await gateway.openCheckout(order);
     expect(await gateway.voidPayment(gatewayId)).toMatchObject({ state: 'void', payerUrl: null });
@@ -183,6 +188,10 @@ describe('after the sale', () => {
       { state: 'open', amountMinor: 2_000 },
     ]);
     await expect(gateway.createRefund({ ...intent, ...part })).rejects.toMatchObject(rejection);
+    expect(await gateway.disputesPage({ since: new Date(0) })).toMatchObject({
+      items: [{ intentId: intent.intentId, state: 'open', amountMinor: 2_000, currency: 'INR' }],
+      next: null,
+    });
   });
 
   test('the audit pages through every charge since a date', async () => {
