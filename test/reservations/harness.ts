@@ -9,7 +9,9 @@ import { startTestApp, type TestApp } from '../support/app.js';
 /** The API with its relay stopped, so a booking stays `HELD` and Temporal is never called. */
 export async function startAppWithoutRuns(settings?: Record<string, string>) {
   const temporal = { address: `127.0.0.1:${await freePort()}` };
-  const app = await startTestApp({ temporal, settings, service: { role: 'api' } });
+  // Holds that nobody begins are the point here, and no reason to turn bookings away.
+  const patient = { MAX_BACKLOG_AGE: '365d', ...settings };
+  const app = await startTestApp({ temporal, settings: patient, service: { role: 'api' } });
   await app.service.relay.stop();
   await app.sandbox.setWebhookTargets([]);
   return app;

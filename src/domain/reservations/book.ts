@@ -78,6 +78,7 @@ export async function book(
   if (outlook.isRepeat) return earlierOrSoldOut(store.db, identity);
   const terms = quote(lot, stay, store.clock());
   if (!outlook.isFree) throw soldOut();
+  await store.backlog.admit();
 
   const allowPayAtGate = lot.allowPayAtGate && rules.allowPayAtGate !== false;
   const order: Order = { ...identity, ...stay, ...terms, ...details, allowPayAtGate };
