@@ -1,5 +1,4 @@
 import { findAttempt, recordAttemptResult } from '../../src/domain/payments/attempts.js';
-import { recordDisputes } from '../../src/domain/refunds/disputes.js';
 import { recordGatewayRefunds } from '../../src/domain/refunds/results.js';
 import { GATEWAY, transact } from '../../src/domain/store.js';
 import type { GatewayAccess } from '../dependencies.js';
@@ -34,18 +33,5 @@ export async function syncRefundsAndDisputes(
 ): Promise<void> {
   const refunds = await gateway.listRefunds(intentId);
   const disputes = await gateway.listDisputes(intentId);
-  await transact(store, GATEWAY, async (change) => {
-    // A dispute can be why a refund failed, so it goes between the refunds that stand and those that do not.
-    await recordGatewayRefunds(
-      change,
-      reservationId,
-      refunds.filter(({ state }) => state !== 'failed'),
-    );
-    await recordDisputes(change, reservationId, disputes);
-    await recordGatewayRefunds(
-      change,
-      reservationId,
-      refunds.filter(({ state }) => state === 'failed'),
-    );
-  });
+  await transact(store, GATEWAY, (change) => recordGatewayRefunds(change, reservationId, refunds, disputes));
 }

@@ -4,29 +4,36 @@ import type { LedgerEntry } from '../db/schema.js';
 import { formatMoney } from '../money.js';
 import type { GatewayDispute } from '../payments/gateway-facts.js';
 import { appendToLedger, findLedgerEntry, gatewayPaymentId, recount } from '../payments/ledger.js';
-import { lockReservation } from '../reservations/reservation.js';
+import { storeEvent } from '../waits/events.js';
 import { refundablePayments, returnSurplus } from './orders.js';
-import { reduceDebts } from './results.js';
+import { reduceDebts } from './reductions.js';
 
-/** The bank takes disputed money back at once, so none of it is refunded unless we win. */
+/** The bank takes disputed money from a locked reservation at once, so none of it is refunded unless we win. */
 export async function recordDisputes(
   change: Change,
   reservationId: string,
   disputes: GatewayDispute[],
 ): Promise<void> {
-  await lockReservation(change, reservationId);
   for (const dispute of disputes) {
-    const payment = await findLedgerEntry(change.tx, gatewayPaymentId(dispute.intentId));
+    const { gatewayId: disputeId, intentId, state: outcome } = dispute;
+    const payment = await findLedgerEntry(change.tx, gatewayPaymentId(intentId));
     if (!payment) continue;
     if (await enterDispute(change, payment, dispute, 'dispute')) await open(change, payment, dispute);
-    if (dispute.state !== 'won' || !(await enterDispute(change, payment, dispute, 'dispute_reversal')))
-      continue;
+    if (outcome === 'open') continue;
 
-    change.note(reservationId, 'dispute.closed', { disputeId: dispute.gatewayId, outcome: 'won' });
-    await clearAttention(change, ['dispute'], dispute.gatewayId);
-    const reservation = await recount(change, reservationId);
-    await returnSurplus(change, reservation, `dispute_won:${dispute.gatewayId}`, payment.id);
+    const ending = { source: 'gateway', messageId: endingIdOf(dispute), name: 'dispute.closed' } as const;
+    if (!(await storeEvent(change, { ...ending, key: reservationId, data: {} }))) continue;
+    change.note(reservationId, 'dispute.closed', { disputeId, outcome });
+    await clearAttention(change, ['dispute'], disputeId);
+    if (outcome === 'lost') continue;
+    await enterDispute(change, payment, dispute, 'dispute_reversal');
+    await returnSurplus(change, await recount(change, reservationId), `dispute_won:${disputeId}`, payment.id);
   }
+}
+
+/** A loss moves no more money, so it is the stored event that makes an ending count once. */
+export function endingIdOf({ gatewayId, state }: GatewayDispute): string {
+  return `${gatewayId}:${state}`;
 }
 
 async function open(change: Change, payment: LedgerEntry, dispute: GatewayDispute): Promise<void> {

@@ -1,31 +1,34 @@
+import { raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
 import type { Refund } from '../db/schema.js';
 import { derivedId } from '../ids.js';
 import { tellRefundFailed } from '../messages/driver-messages.js';
-import type { GatewayRefund } from '../payments/gateway-facts.js';
+import { formatMoney } from '../money.js';
+import { keptMinor } from '../payments/balance.js';
+import type { GatewayDispute, GatewayRefund } from '../payments/gateway-facts.js';
 import { appendToLedger, findLedgerEntry, gatewayPaymentId, recount } from '../payments/ledger.js';
 import { lockReservation } from '../reservations/reservation.js';
+import { recordDisputes } from './disputes.js';
 import { orderRefund, readRefundsOf, refundablePayments } from './orders.js';
+import { reduceDebts } from './reductions.js';
 import { lockRefund, updateRefund } from './refund.js';
 
-/** Applies refunds as the gateway shows them, ours or not. States only move forward, so stale news is harmless. */
+/** Applies refunds and disputes as the gateway shows them. States only move forward, so stale news is harmless. */
 export async function recordGatewayRefunds(
   change: Change,
   reservationId: string,
-  shownRefunds: GatewayRefund[],
+  refunds: GatewayRefund[],
+  disputes: GatewayDispute[] = [],
 ): Promise<void> {
   await lockReservation(change, reservationId);
-  // Ours first, so that a dashboard refund is not set against a debt that we have already paid.
-  const oursFirst = shownRefunds.toSorted((one, other) => Number(!one.refundId) - Number(!other.refundId));
-  for (const shown of oursFirst) {
-    const stored = await readRefundsOf(change.tx, reservationId);
-    const known = stored.find(({ gatewayId }) => gatewayId === shown.gatewayId);
-    const ordered = stored.find(({ id, status }) => id === shown.refundId && status === 'ORDERED');
-    const refund =
-      known ??
-      (ordered ? await adopt(change, ordered, shown) : await adoptForeign(change, reservationId, shown));
-    if (refund) await advance(change, refund, shown);
-  }
+  const failed = refunds.filter(({ state }) => state === 'failed');
+  const standing = refunds.filter(({ state }) => state !== 'failed');
+  // Causes before effects, however much news was missed: what we paid is no debt; a dispute can be why a
+  // refund failed; and a refund that failed can be why somebody made another in the dashboard.
+  for (const shown of standing) if (shown.refundId) await record(change, reservationId, shown);
+  await recordDisputes(change, reservationId, disputes);
+  for (const shown of failed) await record(change, reservationId, shown);
+  for (const shown of standing) if (!shown.refundId) await record(change, reservationId, shown);
   await recount(change, reservationId);
 }
 
@@ -35,35 +38,53 @@ export async function recordRefundRefused(change: Change, refundId: string, reas
   if (refund.status === 'ORDERED') await fail(change, refund, reason);
 }
 
-async function adopt(change: Change, ordered: Refund, shown: GatewayRefund): Promise<Refund> {
-  const { gatewayId, amountMinor } = shown;
-  // The order was reduced after it was sent: what went out beyond it is given, not owed back.
-  if (amountMinor > ordered.amountMinor)
-    await recount(change, ordered.reservationId, amountMinor - ordered.amountMinor);
-  if (shown.state === 'pending')
-    change.note(ordered.reservationId, 'refund.pending', { refundId: ordered.id });
-  return updateRefund(change, ordered.id, { status: 'PENDING', gatewayId, amountMinor });
+async function record(change: Change, reservationId: string, shown: GatewayRefund): Promise<void> {
+  const stored = await readRefundsOf(change.tx, reservationId);
+  const known = stored.find(({ gatewayId }) => gatewayId === shown.gatewayId);
+  const ordered = stored.find(({ id, status }) => id === shown.refundId && status === 'ORDERED');
+  const refund =
+    known ??
+    (ordered ? await adopt(change, ordered, shown) : await adoptForeign(change, reservationId, shown));
+  if (refund) await advance(change, refund, shown);
 }
 
-/** A refund made in the gateway's dashboard pays off what we still owe; the rest lowers the cost. */
+async function adopt(change: Change, ordered: Refund, shown: GatewayRefund): Promise<Refund> {
+  const { id, reservationId } = ordered;
+  const { gatewayId, state } = shown;
+  // The order may have been reduced after it was sent. If it failed, only the reduced order is owed.
+  const amountMinor = state === 'failed' ? ordered.amountMinor : shown.amountMinor;
+  await absorb(change, reservationId, shown, amountMinor - ordered.amountMinor);
+  if (state === 'pending') change.note(reservationId, 'refund.pending', { refundId: id });
+  return updateRefund(change, id, { status: 'PENDING', gatewayId, amountMinor });
+}
+
+/** A refund that no order of ours is waiting for, as from the dashboard. It pays off what we still owe first. */
 async function adoptForeign(
   change: Change,
   reservationId: string,
   shown: GatewayRefund,
 ): Promise<Refund | undefined> {
-  const { gatewayId, amountMinor, currency } = shown;
+  const { gatewayId, amountMinor, currency, state } = shown;
   const paymentId = gatewayPaymentId(shown.intentId);
-  if (shown.state === 'failed' || !(await findLedgerEntry(change.tx, paymentId))) return undefined;
-  const beyondDebtsMinor = await reduceDebts(change, reservationId, paymentId, amountMinor);
+  if (!(await findLedgerEntry(change.tx, paymentId))) return undefined;
   const id = derivedId('rf', gatewayId);
-  const refund = await change.tx
+  const cause = shown.refundId ? 'earlier_try' : 'dashboard';
+  if (state !== 'failed') {
+    change.note(reservationId, 'refund.ordered', { refundId: id, amountMinor, currency, cause });
+    await reduceDebts(change, reservationId, paymentId, amountMinor);
+    await absorb(change, reservationId, shown, amountMinor);
+  }
+  if (state === 'pending') change.start({ workflow: 'refund', id });
+  // One that has failed is stored too, so that a slower, older look at the gateway cannot revive it.
+  const status = state === 'failed' ? 'FAILED' : 'PENDING';
+  return change.tx
     .insertInto('refunds')
     .values({
       id,
       reservationId,
       paymentId,
-      cause: 'dashboard',
-      status: 'PENDING',
+      cause,
+      status,
       amountMinor,
       currency,
       gatewayId,
@@ -71,37 +92,33 @@ async function adoptForeign(
     })
     .returningAll()
     .executeTakeFirstOrThrow();
-  await recount(change, reservationId, beyondDebtsMinor);
-  change.note(reservationId, 'refund.ordered', { refundId: id, amountMinor, currency, cause: 'dashboard' });
-  if (shown.state === 'pending') change.start({ workflow: 'refund', id });
-  return refund;
 }
 
-/** Takes an amount off the refunds of one payment that the gateway does not have yet. Returns what is left over. */
-export async function reduceDebts(
+/**
+ * Call this before counting money that left without an order. What was not owed lowers the cost, so the
+ * driver is not asked for it back. Only a dashboard refund within the cost can have been meant.
+ */
+async function absorb(
   change: Change,
   reservationId: string,
-  paymentId: string,
-  byMinor: number,
-): Promise<number> {
-  let leftMinor = byMinor;
-  for (const debt of await readRefundsOf(change.tx, reservationId)) {
-    if (leftMinor <= 0 || debt.paymentId !== paymentId || !['ORDERED', 'BY_HAND'].includes(debt.status))
-      continue;
-    const amountMinor = Math.max(0, debt.amountMinor - leftMinor);
-    leftMinor -= debt.amountMinor - amountMinor;
-    await updateRefund(change, debt.id, amountMinor > 0 ? { amountMinor } : { status: 'VOID' });
-    const summary = `A refund was partly made another way. The rest is still owed.`;
-    await change.tx
-      .updateTable('attention')
-      .set({ amountMinor, summary })
-      .where('reservationId', '=', reservationId)
-      .where('reference', '=', debt.id)
-      .where('resolvedAt', 'is', null)
-      .execute();
-    change.note(reservationId, 'refund.reduced', { refundId: debt.id, amountMinor, currency: debt.currency });
-  }
-  return leftMinor;
+  { gatewayId, refundId, currency }: GatewayRefund,
+  unorderedMinor: number,
+): Promise<void> {
+  if (unorderedMinor <= 0) return;
+  const reservation = await recount(change, reservationId);
+  const givenMinor = unorderedMinor - Math.max(0, keptMinor(reservation) - reservation.costMinor);
+  if (givenMinor <= 0) return;
+  await recount(change, reservationId, givenMinor);
+  const amountMinor = refundId ? givenMinor : givenMinor - reservation.costMinor;
+  if (amountMinor <= 0) return;
+  await raiseAttention(change, {
+    kind: 'unmatched_money',
+    reference: gatewayId,
+    reservationId,
+    summary: `Refund ${gatewayId} paid out ${formatMoney(amountMinor, currency)} that had already been returned another way.`,
+    amountMinor,
+    currency,
+  });
 }
 
 async function advance(change: Change, refund: Refund, shown: GatewayRefund): Promise<void> {
