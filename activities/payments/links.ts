@@ -1,11 +1,15 @@
-import { commitAttempt, planAttempt, readPaymentState } from '../../src/domain/payments/attempts.js';
-import { awaitLinkPayment, wantsLink } from '../../src/domain/payments/links.js';
-import { updateReservation } from '../../src/domain/reservations/reservation.js';
+import {
+  commitAttempt,
+  planAttempt,
+  readPaymentState,
+  type PaymentState,
+} from '../../src/domain/payments/attempts.js';
+import { awaitLinkPayment, closePaymentLink, wantsLink } from '../../src/domain/payments/links.js';
 import { SYSTEM, transact } from '../../src/domain/store.js';
 import type { WaitHandle } from '../../src/domain/waits/waits.js';
 import { ProviderRejection } from '../../src/providers/failures.js';
 import type { Dependencies } from '../dependencies.js';
-import { patiently } from '../resilience/retrying.js';
+import { NotSettledYet, patiently } from '../resilience/retrying.js';
 import { openCheckout } from './advance.js';
 import { voidIfOpen } from './voids.js';
 
@@ -22,36 +26,39 @@ export function linkActivities(dependencies: Dependencies): LinkActivities {
     const state = await readPaymentState(store.db, id);
     const { reservation, attempt } = state;
     if (!wantsLink(reservation) || attempt?.status === 'PAID') return null;
-    if (attempt?.status === 'OPEN' && attempt.isVoidOrdered) {
+    if (attempt?.status !== 'OPEN') {
+      if (!(await tryCheckout(state))) return null;
+    } else if (attempt.isVoidOrdered) {
       await voidIfOpen(dependencies, attempt);
       return sendPaymentLink(id);
     }
-    if (attempt?.status !== 'OPEN') {
-      const plan = planAttempt(state);
-      try {
-        const checkout = await breaker.guard(async (markHealthy) => {
-          const opened = await openCheckout(dependencies, reservation, plan);
-          markHealthy();
-          return opened;
-        }, state.breaker);
-        await transact(store, SYSTEM, (change) => commitAttempt(change, plan, checkout, wantsLink));
-      } catch (failure) {
-        if (!(failure instanceof ProviderRejection)) throw failure;
-        await transact(store, SYSTEM, (change) =>
-          Promise.resolve(change.note(id, 'payment.try_failed', { failure: failure.code })),
-        );
-      }
-    }
-    return transact(store, SYSTEM, (change) => awaitLinkPayment(change, id));
+    const wait = await transact(store, SYSTEM, (change) => awaitLinkPayment(change, id));
+    if (!wait) throw new NotSettledYet('The booking changed while its link was being made');
+    return wait;
   }
 
-  async function closePaymentLink(id: string): Promise<void> {
-    await voidIfOpen(dependencies, (await readPaymentState(store.db, id)).attempt);
-    await transact(store, SYSTEM, (change) => updateReservation(change, id, { linkRequestedAt: null }));
+  /** Returns false if the gateway refuses, as it does an amount that is too small. */
+  async function tryCheckout(state: PaymentState): Promise<boolean> {
+    const plan = planAttempt(state);
+    try {
+      const checkout = await breaker.guard(async (markHealthy) => {
+        const opened = await openCheckout(dependencies, state.reservation, plan);
+        markHealthy();
+        return opened;
+      }, state.breaker);
+      await transact(store, SYSTEM, (change) => commitAttempt(change, plan, checkout, wantsLink));
+      return true;
+    } catch (failure) {
+      if (!(failure instanceof ProviderRejection)) throw failure;
+      await transact(store, SYSTEM, (change) =>
+        Promise.resolve(change.note(plan.reservationId, 'payment.try_failed', { failure: failure.code })),
+      );
+      return false;
+    }
   }
 
   return {
     sendPaymentLink: (id) => patiently(dependencies, () => sendPaymentLink(id)),
-    closePaymentLink: (id) => patiently(dependencies, () => closePaymentLink(id)),
+    closePaymentLink: (id) => transact(store, SYSTEM, (change) => closePaymentLink(change, id)),
   };
 }

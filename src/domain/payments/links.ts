@@ -13,6 +13,7 @@ import { handleOf, openWait, type WaitHandle } from '../waits/waits.js';
 import { findLiveAttempt } from './attempts.js';
 import { dueMinor } from './balance.js';
 import { PAYMENT_CONFIRMED } from './receive-payment.js';
+import { stopCollecting } from './void-orders.js';
 
 /** The gateway closes a checkout after 24 hours; we close it first. */
 const LINK_OPEN_FOR_MS = 23 * HOUR_MS;
@@ -51,4 +52,11 @@ export async function awaitLinkPayment(change: Change, id: string): Promise<Wait
     deadline: after(attempt.createdAt, LINK_OPEN_FOR_MS),
   });
   return handleOf(wait);
+}
+
+/** The void is only ordered, so another link can be asked for at once, even while the gateway is down. */
+export async function closePaymentLink(change: Change, id: string): Promise<void> {
+  await lockReservation(change, id);
+  await stopCollecting(change, id);
+  await updateReservation(change, id, { linkRequestedAt: null });
 }
