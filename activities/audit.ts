@@ -1,12 +1,21 @@
 import { clearAttention, raiseAttention } from '../src/domain/attention/items.js';
-import { compareCharges, compareRefunds, Sightings, type Difference } from '../src/domain/books/compare.js';
+import {
+  compareCharges,
+  compareDisputes,
+  compareRefunds,
+  Sightings,
+  type Difference,
+  type ListedDispute,
+} from '../src/domain/books/compare.js';
 import { before, DAY_MS, HOUR_MS } from '../src/domain/clock.js';
-import { findLiveAttempt } from '../src/domain/payments/attempts.js';
 import type { Database } from '../src/domain/db/schema.js';
+import { findLiveAttempt } from '../src/domain/payments/attempts.js';
+import type { GatewayCharge, GatewayRefund } from '../src/domain/payments/gateway-facts.js';
 import { SYSTEM, transact } from '../src/domain/store.js';
-import type { Page, PageQuery } from '../src/providers/stripe/gateway.js';
+import type { Page, PageQuery, StripeGateway } from '../src/providers/stripe/gateway.js';
 import type { GatewayAccess } from './dependencies.js';
 import { checkGateway } from './payments/gateway-check.js';
+import { isGatewayTrouble } from './resilience/retrying.js';
 
 /** A refund can fail 30 days after it succeeded. */
 export const AUDIT_DAYS = 45;
@@ -25,77 +34,121 @@ export interface AuditOptions {
 }
 
 /** Compares our books with the gateway's, a page at a time and in both directions, and raises each difference. */
-export function audit(
-  auditor: GatewayAccess,
+export async function audit(
+  access: GatewayAccess,
   { days = AUDIT_DAYS, onDifference }: AuditOptions = {},
 ): Promise<AuditReport> {
-  const { store, gateway, breaker } = auditor;
-  const report: AuditReport = { charges: 0, refunds: 0, mended: 0, differences: 0 };
+  const { store } = access;
   const until = store.clock();
   const from = before(until, days * DAY_MS);
-  // The gateway's clock is not ours.
-  const since = before(from, HOUR_MS);
-
-  async function raise(difference: Difference): Promise<void> {
+  const report: AuditReport = { charges: 0, refunds: 0, mended: 0, differences: 0 };
+  const unfinished = (day: Date): string => `unfinished:${day.toISOString().slice(0, 10)}`;
+  try {
+    await Sightings.with(store.db, async (sightings) => {
+      // The gateway's clock is not ours.
+      const auditor = { ...access, sightings, report, onDifference, since: before(from, HOUR_MS) };
+      report.charges = await review(auditor, CHARGES);
+      report.refunds = await review(auditor, REFUNDS);
+      await review(auditor, DISPUTES);
+      for await (const difference of sightings.missing(from, until)) await raise(auditor, difference);
+    });
+  } catch (failure) {
+    const why = isGatewayTrouble(failure) ? failure.message : 'see the log';
+    const summary = `The audit could not finish (${why}), so the books are unchecked.`;
     await transact(store, SYSTEM, (change) =>
-      raiseAttention(change, { kind: 'audit_difference', ...difference }),
+      raiseAttention(change, { kind: 'audit_difference', reference: unfinished(until), summary }),
     );
-    report.differences++;
-    onDifference?.(difference);
+    throw failure;
   }
-
-  async function review<Item>(
-    readPage: (query: PageQuery) => Promise<Page<Item>>,
-    referenceOf: (item: Item) => string,
-    compare: (db: Database, items: Item[]) => Promise<Difference[]>,
-    sightings: Sightings,
-  ): Promise<number> {
-    let count = 0;
-    let after: string | undefined;
-    do {
-      const { items, next } = await breaker.guard(() => readPage({ since, after }));
-      await sightings.add(items.map(referenceOf));
-      const suspected = await compare(store.db, items);
-      for (const { reservationId } of suspected) await catchUp(auditor, reservationId);
-      // Read again: a refund may have moved on since the page was listed.
-      const differences =
-        suspected.length > 0
-          ? await compare(store.db, (await breaker.guard(() => readPage({ since, after }))).items)
-          : [];
-      const standing = differences.filter(({ reference }) =>
-        suspected.some((first) => first.reference === reference),
-      );
-      report.mended += suspected.length - standing.length;
-      for (const difference of standing) await raise(difference);
-      const agreed = items
-        .map(referenceOf)
-        .filter((id) => !differences.some(({ reference }) => reference === id));
-      await transact(store, SYSTEM, (change) => clearAttention(change, ['audit_difference'], ...agreed));
-      count += items.length;
-      after = next ?? undefined;
-    } while (after);
-    return count;
-  }
-
-  return Sightings.with(store.db, async (sightings) => {
-    report.charges = await review(
-      (query) => gateway.chargesPage(query),
-      ({ intentId }) => intentId,
-      compareCharges,
-      sightings,
-    );
-    report.refunds = await review(
-      (query) => gateway.refundsPage(query),
-      ({ gatewayId }) => gatewayId,
-      compareRefunds,
-      sightings,
-    );
-    for await (const difference of sightings.missing(from, until)) await raise(difference);
-    return report;
-  });
+  await clear(access, [until, before(until, DAY_MS)].map(unfinished));
+  return report;
 }
 
-async function catchUp(auditor: GatewayAccess, reservationId: string | null): Promise<void> {
-  const attempt = reservationId ? await findLiveAttempt(auditor.store.db, reservationId) : undefined;
-  if (attempt) await checkGateway(auditor, { attemptId: attempt.id, topic: 'refunds' });
+interface Auditor extends GatewayAccess, Pick<AuditOptions, 'onDifference'> {
+  sightings: Sightings;
+  report: AuditReport;
+  since: Date;
+}
+
+/** One of the gateway's lists. */
+interface Book<Item> {
+  readPage: (gateway: StripeGateway, query: PageQuery) => Promise<Page<Item>>;
+  /** The item's present state, among its siblings. Left out where it cannot change. */
+  reread?: (gateway: StripeGateway, item: Item) => Promise<Item[]>;
+  referenceOf: (item: Item) => string;
+  compare: (db: Database, items: Item[]) => Promise<Difference[]>;
+}
+
+const CHARGES: Book<GatewayCharge> = {
+  readPage: (gateway, query) => gateway.chargesPage(query),
+  referenceOf: ({ intentId }) => intentId,
+  compare: compareCharges,
+};
+
+const REFUNDS: Book<GatewayRefund> = {
+  readPage: (gateway, query) => gateway.refundsPage(query),
+  reread: (gateway, { intentId }) => gateway.listRefunds(intentId),
+  referenceOf: ({ gatewayId }) => gatewayId,
+  compare: compareRefunds,
+};
+
+const DISPUTES: Book<ListedDispute> = {
+  readPage: (gateway, query) => gateway.disputesPage(query),
+  reread: async (gateway, { intentId, currency }) =>
+    (await gateway.listDisputes(intentId)).map((dispute) => ({ ...dispute, currency })),
+  referenceOf: ({ gatewayId }) => gatewayId,
+  compare: compareDisputes,
+};
+
+/** Returns how many items the book has. */
+async function review<Item>(auditor: Auditor, book: Book<Item>): Promise<number> {
+  const { store, gateway, breaker, sightings, report, since } = auditor;
+  let count = 0;
+  let after: string | undefined;
+  do {
+    const { items, next } = await breaker.guard(() => book.readPage(gateway, { since, after }));
+    const agreed = new Map(items.map((item) => [book.referenceOf(item), item]));
+    await sightings.add([...agreed.keys()]);
+    for (const suspected of await book.compare(store.db, items)) {
+      const item = agreed.get(suspected.reference);
+      const standing = item && (await lookAgain(auditor, book, item, suspected));
+      if (!standing) {
+        report.mended++;
+        continue;
+      }
+      agreed.delete(standing.reference);
+      await raise(auditor, standing);
+    }
+    await clear(auditor, [...agreed.keys()]);
+    count += items.length;
+    after = next ?? undefined;
+  } while (after);
+  return count;
+}
+
+/** Catches up on the reservation's payment, and returns the difference if it is still there. */
+async function lookAgain<Item>(
+  auditor: Auditor,
+  { reread, compare }: Book<Item>,
+  item: Item,
+  suspected: Difference,
+): Promise<Difference | undefined> {
+  const { store, gateway, breaker } = auditor;
+  const attempt = suspected.reservationId && (await findLiveAttempt(store.db, suspected.reservationId));
+  if (!attempt) return suspected;
+  await checkGateway(auditor, { attemptId: attempt.id, topic: 'refunds' });
+  const present = reread ? await breaker.guard(() => reread(gateway, item)) : [item];
+  return (await compare(store.db, present)).find(({ reference }) => reference === suspected.reference);
+}
+
+async function raise({ store, report, onDifference }: Auditor, difference: Difference): Promise<void> {
+  await transact(store, SYSTEM, (change) =>
+    raiseAttention(change, { kind: 'audit_difference', ...difference }),
+  );
+  report.differences++;
+  onDifference?.(difference);
+}
+
+function clear({ store }: GatewayAccess, references: string[]): Promise<void> {
+  return transact(store, SYSTEM, (change) => clearAttention(change, ['audit_difference'], ...references));
 }

@@ -1,10 +1,11 @@
 import { sql } from 'kysely';
 import type { Database, Refund } from '../db/schema.js';
 import { formatMoney } from '../money.js';
-import type { GatewayCharge, GatewayRefund } from '../payments/gateway-facts.js';
+import type { GatewayCharge, GatewayDispute, GatewayRefund } from '../payments/gateway-facts.js';
+import { endingIdOf } from '../refunds/disputes.js';
 
 export interface Difference {
-  /** The gateway's id for the charge or refund. */
+  /** The gateway's id for the charge, refund or dispute. */
   reference: string;
   reservationId: string | null;
   summary: string;
@@ -56,13 +57,33 @@ export async function compareRefunds(db: Database, refunds: GatewayRefund[]): Pr
   return refunds.flatMap(({ gatewayId: reference, intentId, state, amountMinor, currency }) => {
     const row = ours.find(({ gatewayId }) => gatewayId === reference);
     const agrees = row
-      ? GATEWAY_STATE[row.status] === state && row.amountMinor === amountMinor
+      ? GATEWAY_STATE[row.status] === state && (state === 'failed' || row.amountMinor === amountMinor)
       : state === 'failed';
     if (agrees) return [];
     const ourSide = row
       ? `${formatMoney(row.amountMinor, row.currency)}, ${row.status.toLowerCase()}`
       : 'nothing';
     const summary = `The gateway shows refund ${reference} as ${formatMoney(amountMinor, currency)}, ${state}; our books show ${ourSide}.`;
+    return { reference, reservationId: owners.get(intentId) ?? null, summary, amountMinor, currency };
+  });
+}
+
+export type ListedDispute = GatewayDispute & { currency: string };
+
+/** The gateway's disputes whose opening or ending we have not recorded. */
+export async function compareDisputes(db: Database, disputes: ListedDispute[]): Promise<Difference[]> {
+  const { rows } = await sql<{ mark: string }>`
+    select reference as mark from ledger
+      where kind = 'dispute' and reference = any(${disputes.map(({ gatewayId }) => gatewayId)})
+    union all
+    select message_id from events where source = 'gateway' and message_id = any(${disputes.map(endingIdOf)})`.execute(
+    db,
+  );
+  const owners = await ownersOf(db, disputes);
+  return disputes.flatMap((dispute) => {
+    const { gatewayId: reference, intentId, state, amountMinor, currency } = dispute;
+    if (rows.some(({ mark }) => mark === (state === 'open' ? reference : endingIdOf(dispute)))) return [];
+    const summary = `The gateway shows dispute ${reference} over ${formatMoney(amountMinor, currency)} as ${state}; our books do not.`;
     return { reference, reservationId: owners.get(intentId) ?? null, summary, amountMinor, currency };
   });
 }
