@@ -30,19 +30,24 @@ export async function reviewOverdue(store: Store, owed: OwedRun[], graceMs: numb
   ];
   const open = await store.db
     .selectFrom('attention')
-    .select('id')
+    .select(['id', 'summary'])
     .where('resolvedAt', 'is', null)
     .where('kind', 'in', WATCHED)
     .execute();
 
-  const stale = new Set(open.map(({ id }) => id));
+  const stale = new Map(open.map(({ id, summary }) => [id, summary]));
   for (const concern of concerns) {
-    const wasOpen = stale.delete(attentionId(concern.kind, concern.reference));
-    if (!wasOpen) await transact(store, SYSTEM, (change) => raiseAttention(change, concern));
+    const { kind, reference, summary, amountMinor } = concern;
+    const id = attentionId(kind, reference);
+    if (!stale.has(id)) await transact(store, SYSTEM, (change) => raiseAttention(change, concern));
+    // People act on the amount that an item shows.
+    else if (stale.get(id) !== summary)
+      await store.db.updateTable('attention').set({ summary, amountMinor }).where('id', '=', id).execute();
+    stale.delete(id);
   }
   if (stale.size === 0) return;
   await transact(store, SYSTEM, (change) =>
-    resolveAttention(change, [...stale], SYSTEM, 'Cleared by itself'),
+    resolveAttention(change, [...stale.keys()], SYSTEM, 'Cleared by itself'),
   );
 }
 

@@ -84,6 +84,8 @@ export async function exportLedger(
     // The mark makes a spreadsheet read UTF-8; the escape keeps people's text from running as a formula.
     bom: true,
     escape_formulas: true,
+    // Where the list separator is a semicolon, bare text could start a cell of its own.
+    quoted_string: true,
     record_delimiter: 'windows',
     // A negative amount is a number, not a formula.
     cast: {

@@ -47,7 +47,7 @@ async function phoneReadings(db: Database, typed: string): Promise<string[]> {
   if (/\p{L}/u.test(typed)) return [];
   const lots = await db.selectFrom('lots').select('country').distinct().execute();
   const readings = [
-    tryPhone(`+${typed.replace(/^\+/, '')}`, null),
+    tryPhone(`+${typed.replace(/^(\+|00)/, '')}`, null),
     ...lots.map(({ country }) => tryPhone(typed, country)),
   ];
   return readings.filter((phone) => phone !== undefined);
