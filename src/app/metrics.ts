@@ -3,7 +3,6 @@ import type { RetryBudget } from '../../activities/resilience/retry-budget.js';
 import { ATTENTION_KINDS } from '../domain/attention/kinds.js';
 import { countOpenAttention, readUnfinished } from '../domain/attention/vital-signs.js';
 import { SECOND_MS } from '../domain/clock.js';
-import { isDatabaseOutage } from '../domain/db/connect.js';
 import { readOutboxLag } from '../domain/messages/outbox.js';
 import { readGatewayHealth } from '../domain/payments/breaker-state.js';
 import type { Store } from '../domain/store.js';
@@ -82,9 +81,7 @@ async function readGauges({ db, clock }: Store, budget: RetryBudget): Promise<Re
     readOutboxLag(db),
     readUnfinished(db),
     countOpenAttention(db),
-  ]).catch((error: unknown) => {
-    if (!isDatabaseOutage(error)) throw error;
-  });
+  ]).catch(() => undefined);
   gauge('database_up', 'Whether PostgreSQL answered this scrape').set(state ? 1 : 0);
   if (!state) return registry;
 

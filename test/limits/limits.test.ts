@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { MAX_BODY_BYTES, MAX_NESTING } from '../../src/app/http/endpoint.js';
 import { ApiClient } from '../../src/app/local/api-client.js';
 import { newSandboxSettings } from '../../src/app/local/dev-settings.js';
+import { DAY_MS, MINUTE_MS, SECOND_MS } from '../../src/domain/clock.js';
 import { MAX_SPOTS } from '../../src/domain/lots/save-lot.js';
 import { MAX_STAY_DAYS } from '../../src/domain/lots/stay.js';
 import { MAX_PAGE_SIZE } from '../../src/domain/page.js';
@@ -150,5 +151,35 @@ describe('overload', () => {
     await expect
       .poll(() => app.api.get('/v1/reservations'))
       .toMatchObject({ status: 200, body: { data: [] } });
+  });
+
+  test.each([
+    ['long', { MAX_BACKLOG: '10' }, SECOND_MS],
+    ['old', {}, 6 * MINUTE_MS],
+  ])('turns new bookings away while the backlog is too %s, but not repeats', async (_, settings, waitMs) => {
+    const app = await startApi(settings);
+    const request = app.bookingRequest();
+    const repeat = () => app.api.post('/v1/reservations', request, { ...ASYNC, 'Idempotency-Key': 'first' });
+    expect(await repeat()).toMatchObject({ status: 202 });
+    for (let held = 1; held < 10; held++) await app.reserveAsync();
+    app.advanceClock(waitMs);
+
+    // Each on a day of its own: those that are taken before the next reading must not fill the lot.
+    let day = 20;
+    await expect.poll(() => app.reserve({ startsInMs: day++ * DAY_MS }, ASYNC)).toMatchObject(SHED);
+    expect(await repeat()).toMatchObject({ status: 202 });
+
+    await app.startAnother({ role: 'worker' });
+    await expect.poll(async () => (await app.reserve({}, ASYNC)).status).toBeLessThan(300);
+  });
+
+  test('one stuck hold turns nobody away', async () => {
+    const app = await startApi({});
+    await app.reserveAsync();
+
+    for (let readings = 0; readings < 5; readings++) {
+      app.advanceClock(10 * MINUTE_MS);
+      expect(await app.reserve({}, ASYNC)).toMatchObject({ status: 202 });
+    }
   });
 });

@@ -17,4 +17,5 @@ export async function serve(environment: Environment, role: Role | undefined): P
   await stopping;
   service.log.info('Stopping');
   await service.stop();
+  service.log.info('Stopped');
 }
