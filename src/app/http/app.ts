@@ -8,6 +8,7 @@ import { mountEndpoints } from './endpoint.js';
 import { HEALTH_DOCS, mountHealth } from './health.js';
 import { METRICS_DOCS, mountMetrics } from './metrics.js';
 import { describeApi } from './openapi.js';
+import { pageRoutes } from './pages.js';
 import { answerWithProblem } from './problems.js';
 import { logRequests } from './request-log.js';
 import { allEndpoints } from './routes/index.js';
@@ -39,7 +40,7 @@ export function createApp(parts: Parts, options: AppOptions): Express {
   return app.use(doorkeeper.countFailures, answerWithProblem(log));
 }
 
-function publicRoutes(parts: Parts, doorkeeper: Doorkeeper, { role }: AppOptions): Router {
+function publicRoutes(parts: Parts, doorkeeper: Doorkeeper, { role, sandboxUrl }: AppOptions): Router {
   // Without a worker in this process, every outcome is another process's commit.
   const outcomes = new Outcomes(parts.store, role === 'api' ? 40 : 500);
   const endpoints = allEndpoints(parts, outcomes);
@@ -47,5 +48,6 @@ function publicRoutes(parts: Parts, doorkeeper: Doorkeeper, { role }: AppOptions
   mountEndpoints(router, doorkeeper, endpoints);
   router.use(webhookRoutes(parts));
   router.use(docsRoutes(() => describeApi(endpoints, [...WEBHOOK_DOCS, ...HEALTH_DOCS, METRICS_DOCS])));
+  router.use(pageRoutes(parts, outcomes, { sandboxUrl }));
   return router;
 }

@@ -4,6 +4,7 @@ import { reservations } from './migrations/0002-reservations.js';
 import { money } from './migrations/0003-money.js';
 import { waitsAndTickets } from './migrations/0004-waits-and-tickets.js';
 import { outboxAndAttention } from './migrations/0005-outbox-and-attention.js';
+import { web } from './migrations/0006-web.js';
 import type { Database } from './schema.js';
 
 const SCRIPTS: Record<string, string> = {
@@ -12,6 +13,7 @@ const SCRIPTS: Record<string, string> = {
   '0003-money': money,
   '0004-waits-and-tickets': waitsAndTickets,
   '0005-outbox-and-attention': outboxAndAttention,
+  '0006-web': web,
 };
 
 /** Applies what is missing and returns its names. A lock lets several processes call this at once. */

@@ -28,6 +28,8 @@ export interface Schema {
   webhookDeliveries: WebhookDeliveriesTable;
   attention: AttentionTable;
   schedules: { name: string; dueAt: Date };
+  sessions: { tokenHash: string; keyId: string; expiresAt: Date };
+  allowances: { id: string; used: number; resetsAt: Date };
 }
 
 export type Lot = Selectable<LotsTable>;

@@ -1,0 +1,117 @@
+import { ipKeyGenerator } from 'express-rate-limit';
+import type { VNode } from 'preact';
+import { bookAnonymously, listPublicLots } from '../../domain/anonymous/booking.js';
+import { after, HOUR_MS, MINUTE_MS } from '../../domain/clock.js';
+import type { Lot } from '../../domain/db/schema.js';
+import { parseInput } from '../../domain/input/fields.js';
+import { Refusal } from '../../domain/refusal.js';
+import { BookingRequest } from '../../domain/reservations/book.js';
+import { idempotencyKeyOf } from '../http/form-values.js';
+import { withQuery, type Answer, type Page, type Visit } from '../http/visit.js';
+import { localInput } from '../ui/format.js';
+import { Form, Input, Select } from '../ui/forms.js';
+import { PublicLayout } from '../ui/layouts.js';
+import { Card, Empty } from '../ui/parts.js';
+import { makeOffer, OfferCard, type Choice } from './offer.js';
+
+export const bookingPage: Page = { path: '/', view: showForm, actions: { book: bookSpot } };
+
+const START_STEP_MS = 15 * MINUTE_MS;
+
+async function showForm(visit: Visit): Promise<VNode> {
+  const lots = await listPublicLots(visit.store.db);
+  const typed = visit.refusal ? visit.body : visit.query;
+  const lot = lots.find(({ id }) => id === typed.lotId) ?? lots[0];
+  if (!lot) return <NothingToBook />;
+
+  const soon = new Date(Math.ceil(visit.now.getTime() / START_STEP_MS) * START_STEP_MS);
+  const choice: Choice = {
+    lot,
+    startsAt: typed.startsAt ?? localInput(soon, lot.timeZone),
+    endsAt: typed.endsAt ?? localInput(after(soon, 2 * HOUR_MS), lot.timeZone),
+  };
+  return (
+    <PublicLayout title="Book parking" isWide>
+      <div class="hero">
+        <h1>Book your parking spot</h1>
+        <p class="muted">Pick your times, pay online and drive straight in. No account needed.</p>
+      </div>
+      <Form intent="book" action="/" class="booking">
+        <div class="stack">
+          <WhereAndWhen lots={lots} choice={choice} />
+          <Card title="Your details">
+            <Input name="plate" label="Number plate" kind="plate" maxLength={40} />
+            <div class="pair">
+              <Input
+                name="driver.phone"
+                label="Mobile number"
+                kind="phone"
+                maxLength={40}
+                hint="We text your booking here."
+              />
+              <Input name="driver.email" label="Email" kind="email" optional maxLength={254} />
+            </div>
+          </Card>
+        </div>
+        <OfferCard choice={choice} offer={await makeOffer(visit, choice)} />
+      </Form>
+    </PublicLayout>
+  );
+}
+
+function WhereAndWhen({ lots, choice }: { lots: Lot[]; choice: Choice }): VNode {
+  return (
+    <Card title="Where and when">
+      <div class="stack" data-refreshes="offer">
+        <Select
+          name="lotId"
+          label="Car park"
+          value={choice.lot.id}
+          options={lots.map(({ id, name }) => [id, name])}
+        />
+        <div class="pair">
+          <Input name="startsAt" label="Arrival" kind="time" value={choice.startsAt} />
+          <Input name="endsAt" label="Departure" kind="time" value={choice.endsAt} />
+        </div>
+      </div>
+      <noscript>
+        <button name="onlyPrice" value="yes" formNoValidate>
+          Update the price
+        </button>
+      </noscript>
+    </Card>
+  );
+}
+
+function NothingToBook(): VNode {
+  return (
+    <PublicLayout title="Book parking">
+      <h1>Book your parking spot</h1>
+      <Card>
+        <Empty icon="lot" title="Online booking is not open yet">
+          No car park is offered here at the moment.
+        </Empty>
+      </Card>
+    </PublicLayout>
+  );
+}
+
+async function bookSpot({ store, outcomes, request, response, body }: Visit): Promise<Answer> {
+  const { lotId, startsAt, endsAt, plate } = body;
+  if (body.onlyPrice) return withQuery('/', { lotId, startsAt, endsAt });
+
+  const visitor = {
+    address: ipKeyGenerator(request.ip ?? ''),
+    idempotencyKey: idempotencyKeyOf(body),
+    acceptsPayAtGate: body.payAtGate === 'yes',
+  };
+  const driver = { phone: body['driver.phone'], email: body['driver.email'] };
+  const booking = { lotId, startsAt, endsAt, plate, driver, payment: { method: 'checkout' } };
+  const reservation = await bookAnonymously(store, visitor, parseInput(BookingRequest, booking));
+  response.locals.reservationId = reservation.id;
+  const { status, reason } = await outcomes.of(reservation);
+  if (status === 'CANCELLED' && reason === 'gateway_unavailable') {
+    throw new Refusal(reason, 'We could not start the payment. Nothing was booked or charged.');
+  }
+  return `/r/${reservation.linkToken}`;
+}

@@ -1,0 +1,35 @@
+import type { z } from 'zod';
+import type { LotRequest } from '../domain/lots/save-lot.js';
+import type { Outcomes } from '../domain/reservations/outcomes.js';
+import type { Run } from '../domain/runs.js';
+import type { Store } from '../domain/store.js';
+
+/** What the pages stand on. */
+export interface Site {
+  store: Store;
+  outcomes: Outcomes;
+  /** The API's own schema, which knows what the gateway can charge. */
+  LotRequest: z.ZodType<LotRequest>;
+  sandbox: Sandbox | undefined;
+  /** Where Temporal's UI shows a run, if there is one. */
+  linkToRun: (run: Run) => string | undefined;
+  /** Logs a bug or an outage. Returns the status that the API would answer with. */
+  report: (error: unknown, requestId: string | undefined) => number;
+}
+
+export interface Sandbox {
+  modes: readonly string[];
+  client: {
+    faults(): Promise<{ rates?: FaultRates }>;
+    setFaults(plan: { rates?: FaultRates }): Promise<void>;
+    books(): Promise<SandboxBooks>;
+  };
+}
+
+export type FaultRates = Partial<Record<string, number>>;
+
+export interface SandboxBooks {
+  charges: { reservationId: string | null }[];
+  refunds: unknown[];
+  messages: { id: string; channel: string; to: string; body: string; subject?: string; sentAt: string }[];
+}
