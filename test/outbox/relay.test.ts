@@ -116,9 +116,17 @@ describe('a message exists exactly when its change committed', () => {
     const id = await confirmedBooking(driver);
     await app.api.post(`/v1/reservations/${id}/cancel`, {}, { Prefer: 'respond-async' });
     // The confirmations fail at first, which tempts the cancellations to overtake them.
-    await app.sandbox.failNext('NOTIFICATION_FAILURE', 'NOTIFICATION_FAILURE');
+    const { relay, carriers, sms, sendSms } = newProcess();
+    const sendMail = carriers.mailer.send.bind(carriers.mailer);
+    const failIfConfirmation = async ({ body }: { body: string }) => {
+      if (body.includes('confirmed')) throw new Error('The provider is down');
+    };
+    sms.mockImplementation((text) => failIfConfirmation(text).then(() => sendSms(text)));
+    vi.spyOn(carriers.mailer, 'send').mockImplementation((mail) =>
+      failIfConfirmation(mail).then(() => sendMail(mail)),
+    );
 
-    await drainLater();
+    await drainLater(relay);
     await drainLater();
 
     for (const to of [driver.phone, driver.email]) {
