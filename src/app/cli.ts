@@ -2,6 +2,7 @@
 import { Command, Option } from 'commander';
 import { ROLES } from '../domain/access/roles.js';
 import { Refusal } from '../domain/refusal.js';
+import { RUN_NAMES } from './chaos/run-names.js';
 import type { Role } from './service.js';
 import { StartupError } from './startup-error.js';
 
@@ -27,6 +28,16 @@ program
   .command('sandbox')
   .description('run the stand-in for Stripe, Twilio and SMTP by itself')
   .action(async () => (await import('./commands/sandbox.js')).sandbox(process.env));
+
+program
+  .command('chaos')
+  .description('inject faults on a throwaway stack and check every promise; exits 1 if one is broken')
+  .addOption(new Option('--run <run>', 'which run').choices(RUN_NAMES).default('standard'))
+  .option('--seed <number>', 'repeats a fault plan', '1')
+  .option('--payments <number>', 'how many; the standard run makes 1,000')
+  .option('--logs <folder>', "keep the processes' logs there")
+  .option('--json', 'print the report as JSON')
+  .action(async (options: unknown) => (await import('./commands/chaos.js')).chaos(options));
 
 program
   .command('migrate')
