@@ -19,7 +19,10 @@ export function refundActivities(dependencies: Dependencies): RefundActivities {
 
   async function record(reservationId: string, shown: GatewayRefund[]): Promise<void> {
     if (shown.length === 0) return;
-    await transact(store, GATEWAY, (change) => recordGatewayRefunds(change, reservationId, shown));
+    // If a dispute is why a refund failed, nobody must be asked to repay it.
+    const failed = shown.find(({ state }) => state === 'failed');
+    const disputes = failed ? await gateway.listDisputes(failed.intentId) : [];
+    await transact(store, GATEWAY, (change) => recordGatewayRefunds(change, reservationId, shown, disputes));
   }
 
   async function send(refund: Refund, intentId: string): Promise<void> {

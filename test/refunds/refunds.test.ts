@@ -1,4 +1,6 @@
+import { MockActivityEnvironment } from '@temporalio/testing';
 import { describe, expect, test } from 'vitest';
+import { refundActivities } from '../../activities/payments/refunds.js';
 import { DAY_MS } from '../../src/domain/clock.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
@@ -212,6 +214,22 @@ describe('disputed money', () => {
     await app.untilReservation(id, { disputedMinor: 0, refundedMinor: 1500 });
     expect(await desk.refunds(id)).toEqual(['1500 succeeded']);
     expect(await desk.itemsAbout(id)).toEqual([]);
+  });
+
+  test("is not owed by hand when only the refund workflow's own look finds the failure", async () => {
+    const { id, intentId } = await desk.bookPaid();
+    await desk.untilQuiet();
+    await app.sandbox.setFaults({ pendingRefunds: true, rates: { WEBHOOK_LOST: 1 } });
+    await desk.cancel(id);
+    await expect.poll(() => desk.refunds(id)).toEqual(['1500 pending']);
+    await app.sandbox.openDispute(intentId);
+    await desk.setLastRefund(id, 'failed');
+
+    const { refundId } = (await desk.books(id)).refunds[0]!;
+    await new MockActivityEnvironment().run(refundActivities(app.service).payRefund, refundId!);
+
+    expect(await app.reservation(id)).toMatchObject({ disputedMinor: 1500, refundingMinor: 0 });
+    expect(await desk.itemsAbout(id)).toMatchObject([{ kind: 'dispute' }]);
   });
 
   test('is not owed again when it fails a pending refund, and a loss is recorded once', async () => {
