@@ -43,6 +43,13 @@ describe('sizes', () => {
     expect(await post(MAX_BODY_BYTES + 1)).toMatchObject({ status: 413, body: { code: 'body_too_large' } });
   });
 
+  test('refuses an empty body, and changes nothing', async () => {
+    await app.api.put('/v1/ticket-policy', { onTimeout: 'reject' });
+
+    expect(await app.api.put('/v1/ticket-policy', '')).toMatchObject(refusalOf('body'));
+    expect((await app.api.get('/v1/ticket-policy')).body).toMatchObject({ onTimeout: 'reject' });
+  });
+
   test('refuses a body that nests too deeply, however deep', async () => {
     const post = (levels: number) => {
       const nested = '['.repeat(levels - 1) + ']'.repeat(levels - 1);

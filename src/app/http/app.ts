@@ -4,7 +4,7 @@ import { Outcomes } from '../../domain/reservations/outcomes.js';
 import type { Parts } from '../assemble.js';
 import { docsRoutes } from './docs.js';
 import { Doorkeeper } from './doorkeeper.js';
-import { mountEndpoints } from './endpoint.js';
+import { mountEndpoints, refuseMethod } from './endpoint.js';
 import { HEALTH_DOCS, mountHealth } from './health.js';
 import { METRICS_DOCS, mountMetrics } from './metrics.js';
 import { describeApi } from './openapi.js';
@@ -34,6 +34,7 @@ export function createApp(parts: Parts, options: AppOptions): Express {
   mountMetrics(app, parts, doorkeeper);
   if (options.role !== 'worker')
     app.use(shedAbove(config.MAX_REQUESTS_IN_FLIGHT), publicRoutes(parts, doorkeeper, options));
+  app.all(['/healthz', '/readyz', '/metrics'], refuseMethod(['GET']));
   app.use(() => {
     throw new Refusal('not_found', 'There is no such route. The API is described at /docs.');
   });

@@ -53,7 +53,11 @@ export function mountEndpoints(router: Router, doorkeeper: Doorkeeper, endpoints
   const routeOf = ({ path }: Endpoint): string => path.replace('{id}', ':id');
   for (const definition of endpoints) {
     // Any content type: `curl -d` sends JSON as a form.
-    const readBody = express.json({ limit: definition.maxBodyBytes ?? MAX_BODY_BYTES, type: () => true });
+    const readBody = express.json({
+      limit: definition.maxBodyBytes ?? MAX_BODY_BYTES,
+      type: () => true,
+      verify: refuseEmpty,
+    });
     const steps = [
       doorkeeper.require(definition.permission),
       ...(definition.body ? [readBody] : []),
@@ -67,6 +71,11 @@ export function mountEndpoints(router: Router, doorkeeper: Doorkeeper, endpoints
       .map(({ method }) => method.toUpperCase());
     router.all(route, refuseMethod(allowed));
   }
+}
+
+/** The parser would read no bytes as `{}`, and a PUT that lost its body would reset everything to its default. */
+function refuseEmpty(_request: unknown, _response: unknown, bytes: Buffer): void {
+  if (bytes.length === 0) throw invalidField('body', 'is required');
 }
 
 export function refuseMethod(allowed: string[]): RequestHandler {

@@ -55,7 +55,7 @@ function describeEndpoint(endpoint: Endpoint): RouteConfig {
     tags: [path.split('/')[2]?.split('.')[0] ?? ''],
     security: [{ apiKey: [] }],
     request: {
-      params: hasId ? z.object({ id: endpoint.id ?? z.string().min(1).max(100) }) : undefined,
+      params: hasId ? z.object({ id: endpoint.id ?? z.string().regex(/^[\w.-]{1,100}$/) }) : undefined,
       query,
       headers: needsIdempotencyKey ? z.object({ 'Idempotency-Key': z.string().min(1).max(255) }) : undefined,
       body: body && { required: true, content: { 'application/json': { schema: body } } },

@@ -67,14 +67,16 @@ export const Currency = z
   .string()
   .trim()
   .toUpperCase()
-  .refine((code) => minorDigits(code) !== undefined, 'must be an ISO 4217 code, such as EUR');
+  .refine((code) => minorDigits(code) !== undefined, 'must be an ISO 4217 code, such as EUR')
+  .meta({ description: 'An ISO 4217 code.', example: 'EUR' });
 
 export const Email = z
   .string()
   .trim()
   .toLowerCase()
   .max(254)
-  .refine((address) => z.regexes.email.test(address), 'must be an email address');
+  .refine((address) => z.regexes.email.test(address), 'must be an email address')
+  .meta({ format: 'email' });
 
 /** `ka-01 ab 1234` and `KA01AB1234` are one plate. Booking codes fold the same way. */
 export function foldPlate(typed: string): string {
@@ -88,4 +90,8 @@ export const Plate = z
   .string()
   .max(40)
   .overwrite(foldPlate)
-  .refine((plate) => /^[\p{L}\p{M}\p{N}]{1,16}$/u.test(plate), 'must be 1 to 16 letters and digits');
+  .refine((plate) => /^[\p{L}\p{M}\p{N}]{1,16}$/u.test(plate), 'must be 1 to 16 letters and digits')
+  .meta({
+    description: '1 to 16 letters and digits. Case, spaces and hyphens are ignored.',
+    example: 'B-HF 1234',
+  });
