@@ -7,11 +7,13 @@ import {
   type Difference,
   type ListedDispute,
 } from '../src/domain/books/compare.js';
+import type { Change } from '../src/domain/change.js';
 import { before, DAY_MS, HOUR_MS } from '../src/domain/clock.js';
-import type { Database } from '../src/domain/db/schema.js';
+import type { Database, PaymentAttempt } from '../src/domain/db/schema.js';
+import { adoptCharge } from '../src/domain/payments/adopt-charge.js';
 import { findLiveAttempt } from '../src/domain/payments/attempts.js';
 import type { GatewayCharge, GatewayRefund } from '../src/domain/payments/gateway-facts.js';
-import { SYSTEM, transact } from '../src/domain/store.js';
+import { GATEWAY, SYSTEM, transact } from '../src/domain/store.js';
 import type { Page, PageQuery, StripeGateway } from '../src/providers/stripe/gateway.js';
 import type { GatewayAccess } from './dependencies.js';
 import { checkGateway } from './payments/gateway-check.js';
@@ -75,6 +77,8 @@ interface Book<Item> {
   readPage: (gateway: StripeGateway, query: PageQuery) => Promise<Page<Item>>;
   /** The item's present state, among its siblings. Left out where it cannot change. */
   reread?: (gateway: StripeGateway, item: Item) => Promise<Item[]>;
+  /** Makes a payment attempt of an item that our books have forgotten. */
+  adopt?: (change: Change, reservationId: string, item: Item) => Promise<PaymentAttempt | undefined>;
   referenceOf: (item: Item) => string;
   compare: (db: Database, items: Item[]) => Promise<Difference[]>;
 }
@@ -82,6 +86,7 @@ interface Book<Item> {
 const CHARGES: Book<GatewayCharge> = {
   readPage: (gateway, query) => gateway.chargesPage(query),
   referenceOf: ({ intentId }) => intentId,
+  adopt: adoptCharge,
   compare: compareCharges,
 };
 
@@ -129,14 +134,17 @@ async function review<Item>(auditor: Auditor, book: Book<Item>): Promise<number>
 /** Catches up on the reservation's payment, and returns the difference if it is still there. */
 async function lookAgain<Item>(
   auditor: Auditor,
-  { reread, compare }: Book<Item>,
+  { reread, adopt, compare }: Book<Item>,
   item: Item,
   suspected: Difference,
 ): Promise<Difference | undefined> {
   const { store, gateway, breaker } = auditor;
-  const attempt = suspected.reservationId && (await findLiveAttempt(store.db, suspected.reservationId));
-  if (!attempt) return suspected;
-  await checkGateway(auditor, { attemptId: attempt.id, topic: 'refunds' });
+  const { reservationId } = suspected;
+  if (!reservationId) return suspected;
+  const known = await findLiveAttempt(store.db, reservationId);
+  if (known) await checkGateway(auditor, { attemptId: known.id, topic: 'refunds' });
+  const adopted = adopt && (await transact(store, GATEWAY, (change) => adopt(change, reservationId, item)));
+  if (adopted) await checkGateway(auditor, { attemptId: adopted.id, topic: 'refunds' });
   const present = reread ? await breaker.guard(() => reread(gateway, item)) : [item];
   return (await compare(store.db, present)).find(({ reference }) => reference === suspected.reference);
 }

@@ -40,13 +40,9 @@ const SigningSecret = z
   .regex(/^whsec_[A-Za-z0-9+/]{16,}={0,2}$/, 'must be "whsec_" and base64 of 24 or more random bytes');
 const Flag = z.stringbool();
 const Limit = z.coerce.number().int().min(1);
-const ProxyAddress = z.union([
-  z.ipv4(),
-  z.ipv6(),
-  z.cidrv4(),
-  z.cidrv6(),
-  z.enum(['loopback', 'linklocal', 'uniquelocal']),
-]);
+const ProxyAddress = z
+  .union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6(), z.enum(['loopback', 'linklocal', 'uniquelocal'])])
+  .refine((subnet) => !subnet.endsWith('/0'), 'must not be every address');
 // Never "true": trusting every hop lets a caller choose its own address.
 const Proxies = z.union([z.string().regex(/^\d$/).transform(Number), list(ProxyAddress)], {
   error: 'must be the number of proxies in front of Holdfast, or their addresses',
@@ -113,7 +109,9 @@ export const Config = z
     BREAKER_OPEN_FOR: duration('30s'),
     SWEEP_EVERY: duration('15s', LONGEST_TIMER_MS),
     OVERDUE_AFTER: duration('5m'),
-    ERASE_AFTER: durationUpTo(ms('100y')).optional(),
+    ERASE_AFTER: durationUpTo(ms('100y'))
+      .refine((keepForMs) => keepForMs >= ms('1d'), 'must be at least 1d ("m" means minutes)')
+      .optional(),
 
     METRICS_TOKEN: z.string().min(16, 'must have at least 16 characters').optional(),
     TRUST_PROXY: Proxies.default(0),

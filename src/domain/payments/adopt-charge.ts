@@ -10,7 +10,7 @@ import type { GatewayCharge } from './gateway-facts.js';
 export async function adoptCharge(
   change: Change,
   reservationId: string,
-  { intentId, amountMinor, currency }: Pick<GatewayCharge, 'intentId' | 'amountMinor' | 'currency'>,
+  { intentId, amountMinor, currency }: GatewayCharge,
 ): Promise<PaymentAttempt | undefined> {
   const plan = planAttempt(await readPaymentState(change.tx, reservationId));
   if (plan.amountMinor !== amountMinor || plan.currency !== currency) return undefined;
