@@ -1,4 +1,6 @@
+import type { Request } from 'express';
 import type { z } from 'zod';
+import type { Caller } from '../domain/access/keys.js';
 import type { LotRequest } from '../domain/lots/save-lot.js';
 import type { Outcomes } from '../domain/reservations/outcomes.js';
 import type { Run } from '../domain/runs.js';
@@ -8,6 +10,10 @@ import type { Store } from '../domain/store.js';
 export interface Site {
   store: Store;
   outcomes: Outcomes;
+  /** The address that limits count a request against. */
+  addressOf: (request: Request) => string;
+  /** Finds a key's holder, under the API's limit on wrong guesses. */
+  checkKey: (request: Request, key: string) => Promise<Caller | undefined>;
   /** The API's own schema, which knows what the gateway can charge. */
   LotRequest: z.ZodType<LotRequest>;
   sandbox: Sandbox | undefined;

@@ -49,6 +49,6 @@ function publicRoutes(parts: Parts, doorkeeper: Doorkeeper, { role, sandboxUrl }
   mountEndpoints(router, doorkeeper, endpoints);
   router.use(webhookRoutes(parts));
   router.use(docsRoutes(() => describeApi(endpoints, [...WEBHOOK_DOCS, ...HEALTH_DOCS, METRICS_DOCS])));
-  router.use(pageRoutes(parts, outcomes, { sandboxUrl }));
+  router.use(pageRoutes(parts, outcomes, { sandboxUrl, doorkeeper }));
   return router;
 }

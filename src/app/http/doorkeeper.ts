@@ -1,6 +1,6 @@
 import type { ErrorRequestHandler, Request, RequestHandler } from 'express';
 import { ipKeyGenerator, MemoryStore, type ClientRateLimitInfo, type Options } from 'express-rate-limit';
-import { findCaller } from '../../domain/access/keys.js';
+import { findCaller, type Caller } from '../../domain/access/keys.js';
 import { demand, type Permission } from '../../domain/access/roles.js';
 import { MINUTE_MS, SECOND_MS } from '../../domain/clock.js';
 import type { Database } from '../../domain/db/schema.js';
@@ -26,20 +26,9 @@ export class Doorkeeper {
 
   require(permission: Permission): RequestHandler {
     return async (request, response, next) => {
-      const key = bearerOf(request);
-      const hash = sha256(key);
-      // An address that keeps failing gets no more guesses, and costs no more queries.
-      if (!this.#hashesOfKeysInUse.has(hash)) {
-        const failures = await this.#failures.get(addressOf(request));
-        if (failures && failures.totalHits >= this.limits.RATE_LIMIT_FAILURES && msLeft(failures) > 0)
-          throw tooMany('failed requests from this address', failures);
-      }
-      const caller = key ? await findCaller(this.db, key) : undefined;
-      if (!caller) {
-        this.#hashesOfKeysInUse.delete(hash);
+      const caller = await this.#identify(request, bearerOf(request));
+      if (!caller)
         throw new Refusal('unauthenticated', 'Send a valid API key as "Authorization: Bearer <key>".');
-      }
-      this.#hashesOfKeysInUse.add(hash);
       response.locals.caller = caller;
 
       const requests = await this.#requests.increment(caller.id);
@@ -48,6 +37,27 @@ export class Doorkeeper {
       demand(caller.role, permission);
       next();
     };
+  }
+
+  /** For the console's sign-in, whose wrong guesses count with the API's. */
+  async checkTypedKey(request: Request, key: string): Promise<Caller | undefined> {
+    const caller = await this.#identify(request, key);
+    if (!caller) await this.#failures.increment(addressOf(request));
+    return caller;
+  }
+
+  async #identify(request: Request, key: string): Promise<Caller | undefined> {
+    const hash = sha256(key);
+    // An address that keeps failing gets no more guesses, and costs no more queries.
+    if (!this.#hashesOfKeysInUse.has(hash)) {
+      const failures = await this.#failures.get(addressOf(request));
+      if (failures && failures.totalHits >= this.limits.RATE_LIMIT_FAILURES && msLeft(failures) > 0)
+        throw tooMany('failed requests from this address', failures);
+    }
+    const caller = key ? await findCaller(this.db, key) : undefined;
+    if (caller) this.#hashesOfKeysInUse.add(hash);
+    else this.#hashesOfKeysInUse.delete(hash);
+    return caller;
   }
 
   readonly countFailures: ErrorRequestHandler = async (error: unknown, request, _response, _next) => {
@@ -65,7 +75,7 @@ export function bearerOf(request: Request): string {
 }
 
 /** An IPv6 caller has a whole subnet to choose from, so the subnet is what counts. */
-function addressOf(request: Request): string {
+export function addressOf(request: Request): string {
   return ipKeyGenerator(request.ip ?? '');
 }
 

@@ -6,6 +6,7 @@ import { SandboxClient } from '../../sandbox/client.js';
 import { FAULT_MODES } from '../../sandbox/types.js';
 import { webRoutes } from '../../web/index.js';
 import type { Parts } from '../assemble.js';
+import { addressOf, type Doorkeeper } from './doorkeeper.js';
 import { toProblem } from './problems.js';
 import { ChargeableLot } from './routes/lots.js';
 
@@ -13,12 +14,14 @@ import { ChargeableLot } from './routes/lots.js';
 export function pageRoutes(
   { store, config, log }: Parts,
   outcomes: Outcomes,
-  { sandboxUrl }: { sandboxUrl?: string | undefined },
+  { sandboxUrl, doorkeeper }: { sandboxUrl?: string | undefined; doorkeeper: Doorkeeper },
 ): Router {
   const { TEMPORAL_UI_URL, TEMPORAL_NAMESPACE } = config;
   return webRoutes({
     store,
     outcomes,
+    addressOf,
+    checkKey: (request, key) => doorkeeper.checkTypedKey(request, key),
     LotRequest: ChargeableLot,
     sandbox: sandboxUrl ? { client: new SandboxClient(sandboxUrl), modes: FAULT_MODES } : undefined,
     linkToRun: (run) =>

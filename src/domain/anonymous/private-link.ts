@@ -2,9 +2,10 @@ import type { Change } from '../change.js';
 import { DAY_MS } from '../clock.js';
 import type { Database } from '../db/schema.js';
 import { Refusal } from '../refusal.js';
+import { lockReservation } from '../reservations/reservation.js';
 import { selectViews, type ViewRow } from '../reservations/view.js';
 import { openTicket, type TicketRequest } from '../tickets/open-ticket.js';
-import { lockReservation } from '../reservations/reservation.js';
+
 import { spendAllowance, type Allowance } from './allowances.js';
 import { DRIVER } from './booking.js';
 

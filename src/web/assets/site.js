@@ -15,7 +15,7 @@ markBusyForms();
 refreshOnInput();
 setInterval(tickCountdowns, 250);
 document.querySelector('[aria-invalid]')?.focus();
-document.querySelector('nav [aria-current=page]')?.scrollIntoView({ block: 'nearest', inline: 'center' });
+
 void keepLive();
 
 /** `holdfast dev` prints a link with the key in its fragment, which no server or log ever sees. */
@@ -46,20 +46,24 @@ function tickCountdowns() {
   }
 }
 
-/** Fields inside `data-refreshes` become the query of this page, of which one part is then swapped. */
+/** Fields inside `data-refreshes` become the query of this page, and the parts that it names are swapped. */
 function refreshOnInput() {
   const fields = document.querySelector('[data-refreshes]');
   let latest = 0;
   fields?.addEventListener('input', async () => {
-    const [turn, id] = [++latest, fields.dataset.refreshes];
-    document.getElementById(id).ariaBusy = 'true';
+    const [turn, ids] = [++latest, fields.dataset.refreshes.split(' ')];
+    for (const id of ids) document.getElementById(id).ariaBusy = 'true';
     await pause(TYPING_PAUSE_MS);
     while (turn === latest) {
       const query = new URLSearchParams(
         [...fields.querySelectorAll('[name]')].map(({ name, value }) => [name, value]),
       );
-      const fresh = (await fetchPage(`${location.pathname}?${query}`))?.getElementById(id);
-      if (fresh && turn === latest) return swap(fresh);
+      const page = await fetchPage(`${location.pathname}?${query}`);
+      if (page && turn === latest)
+        return ids
+          .map((id) => page.getElementById(id))
+          .filter(Boolean)
+          .forEach(swap);
       await pause(10 * TYPING_PAUSE_MS);
     }
   });

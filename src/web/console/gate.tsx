@@ -69,7 +69,13 @@ async function showGate({ store, query }: StaffVisit): Promise<VNode> {
   return (
     <ConsoleLayout title="Gate" done={DONE}>
       <form class="lookup large" role="search">
-        <Input name="q" label="Plate or booking code" kind="plate" maxLength={40} autofocus={!query.q} />
+        <Input
+          name="q"
+          label="Plate or booking code"
+          kind="plate"
+          maxLength={40}
+          autofocus={!query.q || query.done === 'checkedIn'}
+        />
         {lotOptions.length > 1 && (
           <Select
             name="lotId"
@@ -125,8 +131,17 @@ function Answer({ answer: { verdict, message, reservation } }: { answer: GateAns
   const amount = verdict === 'amount_due' ? ` ${money(dueMinor, currency)}` : '';
   return (
     <>
-      <Verdict tone={tone} icon={icon} title={title + amount} text={message} />
-      <div class="columns">
+      <Verdict
+        tone={tone}
+        icon={icon}
+        title={title + amount}
+        text={message}
+        about={[reservation.plate, reservation.lotName].filter(Boolean).join(' · ')}
+      />
+      <div class="columns level">
+        {dueMinor > 0 && status !== 'CANCELLED' && verdict !== 'payment_being_checked' && (
+          <Collect reservation={reservation} />
+        )}
         <Card title="Booking" aside={<span class="code">{code}</span>}>
           <StayFacts reservation={reservation} />
           {tone !== 'bad' && !checkedInAt && (
@@ -135,9 +150,6 @@ function Answer({ answer: { verdict, message, reservation } }: { answer: GateAns
             </Form>
           )}
         </Card>
-        {dueMinor > 0 && status !== 'CANCELLED' && verdict !== 'payment_being_checked' && (
-          <Collect reservation={reservation} />
-        )}
       </div>
     </>
   );
@@ -148,7 +160,9 @@ function Verdict({
   icon,
   title,
   text,
+  about,
 }: {
+  about?: string;
   tone: Tone;
   icon: IconName;
   title: string;
@@ -159,6 +173,7 @@ function Verdict({
       <Icon name={icon} />
       <h2>{title}</h2>
       <p>{text}</p>
+      {about && <p class="strong">{about}</p>}
     </section>
   );
 }

@@ -73,6 +73,9 @@ function TicketRow({
               <span class="code">{reservation.code}</span>
               <span>{reservation.lotName}</span>
               <span>paid {money(reservation.paidMinor, reservation.currency)}</span>
+              {reservation.refundedMinor > 0 && (
+                <span>refunded {money(reservation.refundedMinor, reservation.currency)}</span>
+              )}
             </>
           )}
           <span>from {ticket.openedBy}</span>

@@ -3,6 +3,7 @@ import { may } from '../../domain/access/roles.js';
 import { listAttention } from '../../domain/attention/items.js';
 import { SECOND_MS } from '../../domain/clock.js';
 import type { Reservation } from '../../domain/db/schema.js';
+import { refundableMinor } from '../../domain/payments/balance.js';
 import { getReservation } from '../../domain/reservations/reservation.js';
 import { viewReservation } from '../../domain/reservations/view.js';
 import { sagaOf } from '../../domain/runs.js';
@@ -82,7 +83,13 @@ async function showReservation({ store: { db }, staff, id, now }: StaffVisit): P
           <Live id="facts" everyMs={everyMs}>
             <Card title="Booking" aside={<Status of={row} />}>
               <StayFacts reservation={reservation} />
-              <Facts of={{ Phone: driver.phone, Email: driver.email, Reason: reason && words(reason) }} />
+              <Facts
+                of={{
+                  Phone: driver.phone,
+                  Email: driver.email,
+                  Reason: reason && reason !== 'cancelled' && words(reason),
+                }}
+              />
               <hr />
               <MoneyFacts reservation={reservation} />
             </Card>
@@ -97,7 +104,7 @@ async function showReservation({ store: { db }, staff, id, now }: StaffVisit): P
             )}
           </Live>
           <div class="actions">
-            {may(staff.role, 'openTicket') && row.paidMinor > 0 && (
+            {may(staff.role, 'openTicket') && refundableMinor(row) > 0 && (
               <Disclosure label="Open a refund ticket" intent="openTicket">
                 <RefundFields reservation={row} />
                 <button class="primary">Open ticket</button>

@@ -10,6 +10,7 @@ import { readGatewayHealth } from '../../domain/payments/breaker-state.js';
 import { book, BookingRequest } from '../../domain/reservations/book.js';
 import { readTrend } from '../../domain/reservations/trend.js';
 import type { StaffPage, StaffVisit } from '../http/staff.js';
+import { useVisit } from '../http/visit.js';
 import type { FaultRates, Sandbox, SandboxBooks } from '../site.js';
 import { plural, words } from '../ui/format.js';
 import { Disclosure, Form, Input, Select } from '../ui/forms.js';
@@ -97,7 +98,7 @@ async function showPanel({ store, now }: StaffVisit, { client, modes }: Sandbox)
       title="Sandbox"
       lead="Kill the gateway and send bookings: the breaker opens. Heal it and send more: it closes."
     >
-      <div class="columns">
+      <div class="columns level">
         <Card title="1. Break something">
           <Form intent="preset" class="actions">
             {Object.entries(PRESETS).map(([name, preset]) => (
@@ -148,6 +149,7 @@ async function showPanel({ store, now }: StaffVisit, { client, modes }: Sandbox)
 }
 
 function Messages({ messages }: Pick<SandboxBooks, 'messages'>): VNode {
+  const { publicUrl } = useVisit().store.settings;
   return (
     <Card title="SMS and mail received">
       {messages.length === 0 && (
@@ -164,7 +166,11 @@ function Messages({ messages }: Pick<SandboxBooks, 'messages'>): VNode {
             </span>
           </p>
           {subject && <p class="strong">{subject}</p>}
-          <p class="quote">{body}</p>
+          <p class="quote">
+            {body
+              .split(/(\s+)/)
+              .map((word) => (word.startsWith(`${publicUrl}/`) ? <a href={word}>{word}</a> : word))}
+          </p>
         </article>
       ))}
     </Card>

@@ -1,4 +1,3 @@
-import { findCaller } from '../../domain/access/keys.js';
 import { invalidField } from '../../domain/refusal.js';
 import { SIGN_IN_PATH, signIn, signOut, type StaffPage } from '../http/staff.js';
 import type { Page } from '../http/visit.js';
@@ -26,7 +25,7 @@ export const signInPage: Page = {
 
   actions: {
     async signIn(visit) {
-      const caller = await findCaller(visit.store.db, visit.body.key?.trim() ?? '');
+      const caller = await visit.checkKey(visit.request, visit.body.key?.trim() ?? '');
       if (!caller) throw invalidField('key', 'is not known, or has been revoked');
       if (caller.role === 'app')
         throw invalidField('key', 'belongs to a program, which has no use for the console');

@@ -56,26 +56,10 @@ async function showTicket({ store, staff, id }: StaffVisit): Promise<VNode> {
   );
   return (
     <ConsoleLayout title={ticket.subject} lead={lead} done={DONE}>
-      <div class="columns">
-        <div class="stack">
-          <Live id="request" everyMs={everyMs}>
-            <Request ticket={ticket} />
-          </Live>
-          {isOpen(ticket) && may(staff.role, 'decideTicket') && (
-            <Form intent="decide" class="card stack">
-              <h2>Your decision</h2>
-              <TextArea name="comment" label="Comment" optional maxLength={2000} />
-              <div class="actions">
-                <button class="primary" name="decision" value="approved">
-                  Approve
-                </button>
-                <button class="danger" name="decision" value="rejected">
-                  Reject
-                </button>
-              </div>
-            </Form>
-          )}
-        </div>
+      <div class="columns level">
+        <Live id="request" everyMs={everyMs}>
+          <Request ticket={ticket} />
+        </Live>
         {reservation && (
           <Live id="reservation" everyMs={everyMs}>
             <Card title="Reservation" aside={<ReservationLink reservation={reservation} />}>
@@ -86,6 +70,20 @@ async function showTicket({ store, staff, id }: StaffVisit): Promise<VNode> {
           </Live>
         )}
       </div>
+      {isOpen(ticket) && may(staff.role, 'decideTicket') && (
+        <Form intent="decide" class="card stack">
+          <h2>Your decision</h2>
+          <TextArea name="comment" label="Comment" optional maxLength={2000} />
+          <div class="actions">
+            <button class="primary" name="decision" value="approved">
+              Approve
+            </button>
+            <button class="danger" name="decision" value="rejected">
+              Reject
+            </button>
+          </div>
+        </Form>
+      )}
       <Live id="progress" everyMs={everyMs}>
         <Card title="Workflow" aside={<RunLink run={{ workflow: 'ticketApproval', id }} />}>
           <Steps execution={ticket.execution} />

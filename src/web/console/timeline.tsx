@@ -34,12 +34,10 @@ export function Timeline({ entries, timeZone }: { entries: TimelineEntry[]; time
     <Card title="Timeline">
       <ol class="timeline">
         {entries.map(({ at, type, actor, data }) => {
-          const [tone, title] = TITLES[type] ?? ['plain', words(type)];
-          const details = Object.entries(data).flatMap(([name, value]) =>
-            [...UNSHOWN, ...PROSE].includes(name)
-              ? []
-              : describe(name, value, String(data.currency ?? currency), timeZone),
-          );
+          const [tone, title, details] =
+            type === 'message'
+              ? describeMessage(data)
+              : describeChange(type, { currency, ...data }, timeZone);
           return (
             <li class={tone}>
               <div class="spread">
@@ -60,13 +58,44 @@ export function Timeline({ entries, timeZone }: { entries: TimelineEntry[]; time
   );
 }
 
+type Description = [tone: Tone, title: string, details: string[]];
+
+function describeMessage({
+  channel,
+  kind,
+  status,
+  deliveryStatus,
+  attempts,
+}: TimelineEntry['data']): Description {
+  const title = `${channel === 'sms' ? 'SMS' : 'Mail'}: ${words(String(kind)).toLowerCase()}`;
+  const tries = Number(attempts) > 1 ? [`${Number(attempts)} tries`] : [];
+  const state = typeof deliveryStatus === 'string' ? deliveryStatus : String(status);
+  return [status === 'PARKED' ? 'bad' : 'plain', title, [words(state), ...tries]];
+}
+
+function describeChange(
+  type: TimelineEntry['type'],
+  data: TimelineEntry['data'],
+  timeZone: string,
+): Description {
+  const [tone, title] = TITLES[type] ?? ['plain', words(type)];
+  const shown = Object.entries(data).filter(([name]) => !UNSHOWN.includes(name) && !PROSE.includes(name));
+  return [
+    tone,
+    title,
+    shown.flatMap(([name, value]) => describe(name, value, String(data.currency), timeZone)),
+  ];
+}
+
 function describe(name: string, value: unknown, currency: string, timeZone: string): string[] {
   if (typeof value === 'number') {
     const isAmount = name.endsWith('Minor') && /^[A-Z]{3}$/.test(currency);
-    return [`${words(name.replace(/Minor$/, ''))} ${isAmount ? money(value, currency) : value}`];
+    return [`${words(name.replace(/Minor$/, ''))}: ${isAmount ? money(value, currency) : value}`];
   }
   if (typeof value !== 'string') return [];
-  return [`${words(name)}: ${name === 'deadline' ? formatInstant(new Date(value), timeZone) : value}`];
+  if (name === 'deadline') return [`Deadline: ${formatInstant(new Date(value), timeZone)}`];
+  // Our own words lose their underscores. Ids, which hold digits, keep them.
+  return [`${words(name)}: ${/^[a-z_]+$/.test(value) ? value.replaceAll('_', ' ') : value}`];
 }
 
 /** Retries come seconds apart. */

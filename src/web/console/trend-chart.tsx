@@ -32,7 +32,7 @@ export function TrendChart({ trend: { steps, stepMs } }: { trend: Trend }): VNod
         <>
           <div class="chart">
             <p class="muted small">
-              {peak} in {duration(stepMs)}
+              {plural(peak, 'booking')} in {duration(stepMs)}
             </p>
             <svg
               viewBox={`0 0 ${steps.length} ${peak}`}

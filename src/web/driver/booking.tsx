@@ -1,4 +1,3 @@
-import { ipKeyGenerator } from 'express-rate-limit';
 import type { VNode } from 'preact';
 import { bookAnonymously, listPublicLots } from '../../domain/anonymous/booking.js';
 import { after, HOUR_MS, MINUTE_MS } from '../../domain/clock.js';
@@ -12,7 +11,7 @@ import { localInput } from '../ui/format.js';
 import { Form, Input, Select } from '../ui/forms.js';
 import { PublicLayout } from '../ui/layouts.js';
 import { Card, Empty } from '../ui/parts.js';
-import { makeOffer, OfferCard, type Choice } from './offer.js';
+import { Glance, makeOffer, OfferCard, type Choice, type Offer } from './offer.js';
 
 export const bookingPage: Page = { path: '/', view: showForm, actions: { book: bookSpot } };
 
@@ -30,6 +29,7 @@ async function showForm(visit: Visit): Promise<VNode> {
     startsAt: typed.startsAt ?? localInput(soon, lot.timeZone),
     endsAt: typed.endsAt ?? localInput(after(soon, 2 * HOUR_MS), lot.timeZone),
   };
+  const offer = await makeOffer(visit, choice);
   return (
     <PublicLayout title="Book parking" isWide>
       <div class="hero">
@@ -38,7 +38,7 @@ async function showForm(visit: Visit): Promise<VNode> {
       </div>
       <Form intent="book" action="/" class="booking">
         <div class="stack">
-          <WhereAndWhen lots={lots} choice={choice} />
+          <WhereAndWhen lots={lots} choice={choice} offer={offer} />
           <Card title="Your details">
             <Input name="plate" label="Number plate" kind="plate" maxLength={40} />
             <div class="pair">
@@ -53,16 +53,16 @@ async function showForm(visit: Visit): Promise<VNode> {
             </div>
           </Card>
         </div>
-        <OfferCard choice={choice} offer={await makeOffer(visit, choice)} />
+        <OfferCard choice={choice} offer={offer} />
       </Form>
     </PublicLayout>
   );
 }
 
-function WhereAndWhen({ lots, choice }: { lots: Lot[]; choice: Choice }): VNode {
+function WhereAndWhen({ lots, choice, offer }: { lots: Lot[]; choice: Choice; offer: Offer }): VNode {
   return (
     <Card title="Where and when">
-      <div class="stack" data-refreshes="offer">
+      <div class="stack" data-refreshes="offer glance">
         <Select
           name="lotId"
           label="Car park"
@@ -74,6 +74,7 @@ function WhereAndWhen({ lots, choice }: { lots: Lot[]; choice: Choice }): VNode 
           <Input name="endsAt" label="Departure" kind="time" value={choice.endsAt} />
         </div>
       </div>
+      <Glance offer={offer} />
       <noscript>
         <button name="onlyPrice" value="yes" formNoValidate>
           Update the price
@@ -96,12 +97,12 @@ function NothingToBook(): VNode {
   );
 }
 
-async function bookSpot({ store, outcomes, request, response, body }: Visit): Promise<Answer> {
+async function bookSpot({ store, outcomes, addressOf, request, response, body }: Visit): Promise<Answer> {
   const { lotId, startsAt, endsAt, plate } = body;
   if (body.onlyPrice) return withQuery('/', { lotId, startsAt, endsAt });
 
   const visitor = {
-    address: ipKeyGenerator(request.ip ?? ''),
+    address: addressOf(request),
     idempotencyKey: idempotencyKeyOf(body),
     acceptsPayAtGate: body.payAtGate === 'yes',
   };

@@ -19,7 +19,7 @@ export const cancelPage: Page = {
             You give up spot {reservation.spot} at {reservation.lotName}. This cannot be undone.
           </p>
           <CancellationPreview reservation={reservation} />
-          <div class="actions">
+          <div class="actions even">
             <button class="danger">Yes, cancel it</button>
             <a class="button" href={`/r/${token}`}>
               Keep my booking

@@ -18,7 +18,7 @@ export interface Choice {
 }
 
 type Priced = Availability & { isGatewayDown: boolean };
-type Offer = Priced | { problem: string };
+export type Offer = Priced | { problem: string };
 
 export async function makeOffer(
   { store, now, query, refusal }: Visit,
@@ -45,11 +45,7 @@ export function OfferCard({ choice: { lot }, offer }: { choice: Choice; offer: O
     <section id="offer" class="card stack offer">
       <div class="spread">
         <h2>{lot.name}</h2>
-        {'free' in offer && (
-          <Badge tone={offer.free > 0 ? 'good' : 'bad'}>
-            {offer.free > 0 ? `${plural(offer.free, 'spot')} free` : 'Sold out'}
-          </Badge>
-        )}
+        {'free' in offer && <FreeSpots free={offer.free} />}
       </div>
       {'problem' in offer ? (
         <Notice tone="warn">
@@ -59,6 +55,28 @@ export function OfferCard({ choice: { lot }, offer }: { choice: Choice; offer: O
         <Price lot={lot} offer={offer} />
       )}
     </section>
+  );
+}
+
+/** On a phone the card is far below the times, so its gist is repeated beside them. */
+export function Glance({ offer }: { offer: Offer }): VNode {
+  return (
+    <p id="glance" class="spread glance">
+      {'problem' in offer ? (
+        <span class="field-error">{offer.problem}</span>
+      ) : (
+        <>
+          <FreeSpots free={offer.free} />
+          <strong>{money(offer.amountMinor, offer.currency)}</strong>
+        </>
+      )}
+    </p>
+  );
+}
+
+function FreeSpots({ free }: { free: number }): VNode {
+  return (
+    <Badge tone={free > 0 ? 'good' : 'bad'}>{free > 0 ? `${plural(free, 'spot')} free` : 'Sold out'}</Badge>
   );
 }
 
@@ -80,8 +98,8 @@ function Price({ lot, offer }: { lot: Lot; offer: Priced }): VNode {
           {money(amountMinor, currency)}
         </p>
         <p class="muted">
-          {duration(endsAt.getTime() - startsAt.getTime())}, at {money(lot.hourlyRateMinor, currency)} for
-          each started hour
+          {duration(endsAt.getTime() - startsAt.getTime())}, at {money(lot.hourlyRateMinor, currency)} per
+          started hour
         </p>
       </div>
       <Facts

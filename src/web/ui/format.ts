@@ -10,7 +10,7 @@ export function money(amountMinor: number, currency: string): string {
   const digits = minorDigits(currency) ?? 0;
   const format =
     moneyFormats.get(currency) ??
-    new Intl.NumberFormat('en-GB', {
+    new Intl.NumberFormat('en', {
       style: 'currency',
       currency,
       minimumFractionDigits: digits,

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { may, type Permission } from '../../domain/access/roles.js';
+import type { Refusal } from '../../domain/refusal.js';
 import { ICON, SCRIPT, STYLESHEET } from '../http/assets.js';
 import { useVisit } from '../http/visit.js';
 import { words } from './format.js';
@@ -26,7 +27,7 @@ export function PublicLayout({ title, isWide, children }: LayoutProps & { isWide
       </main>
       <footer class="spread muted small">
         <p>
-          <Icon name="lock" /> Card details go to the payment provider, never to us.
+          <Icon name="lock" /> We never see your card details.
         </p>
         <a href="/console">Staff</a>
       </footer>
@@ -128,14 +129,19 @@ function Brand({ href }: { href: string }): VNode {
   );
 }
 
+function explain(refusal: Refusal): string {
+  if (fieldErrors(refusal).length > 0) return 'That did not go through. Check the marked fields.';
+  return refusal.code === 'overloaded'
+    ? 'We are very busy, and nothing was booked. Try again in a moment.'
+    : refusal.message;
+}
+
 function Refused(): VNode | null {
   const { refusal } = useVisit();
   if (!refusal) return null;
   return (
     <Notice tone="bad" role="alert">
-      {fieldErrors(refusal).length > 0
-        ? 'That did not go through. Check the marked fields.'
-        : refusal.message}
+      {explain(refusal)}
     </Notice>
   );
 }
