@@ -1,0 +1,428 @@
+import { sql } from 'kysely';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { SESSION_MS } from '../../src/domain/access/sessions.js';
+import { HOUR_MS, MINUTE_MS } from '../../src/domain/clock.js';
+import { newSecret } from '../../src/domain/ids.js';
+import { startTestApp, type TestApp } from '../support/app.js';
+import { startDevServer } from '../support/engines.js';
+import { bookingForm, paidBooking, setBreaker, visitor, type Visitor } from './visitor.js';
+
+let temporal: Awaited<ReturnType<typeof startDevServer>>;
+let app: TestApp;
+let addresses = 0;
+
+beforeAll(async () => {
+  temporal = await startDevServer();
+  app = await startTestApp({
+    temporal,
+    settings: { TRUST_PROXY: '1', GATEWAY_TIMEOUT: '30s', RATE_LIMIT_FAILURES: '3' },
+  });
+  await app.putLot('main', { spots: 400, isPublic: true });
+});
+
+afterEach(() => setBreaker(app, 'CLOSED'));
+
+afterAll(async () => {
+  await app.stop();
+  await temporal.stop();
+});
+
+const from = (address: string, url = app.url) => visitor(url, { 'X-Forwarded-For': address });
+const stranger = (url?: string) => from(`192.0.2.${++addresses}`, url);
+const staff = async (role: Parameters<TestApp['newUser']>[0]) =>
+  stranger().signIn((await app.newUser(role)).key);
+const statuses = (answers: { status: number }[]) => answers.map(({ status }) => status).sort();
+const times = <T>(length: number, make: (index: number) => T) =>
+  Array.from({ length }, (_, index) => make(index));
+const search = async (q: string) =>
+  (await app.api.get<{ data: { id: string }[] }>(`/v1/reservations?q=${q}`)).body.data;
+
+async function openTicket(reservationId?: string) {
+  const ticket = { subject: 'Refund', customer: { email: 'driver@example.com' }, reservationId };
+  return (await app.api.post<{ id: string }>('/v1/tickets', ticket)).body.id;
+}
+
+describe('sessions', () => {
+  test('the cookie is HttpOnly and SameSite, and neither it nor the key is stored or logged', async () => {
+    const [{ key }, browser] = [await app.newUser('manager'), stranger()];
+
+    const { headers } = await browser.post('/console/sign-in', { intent: 'signIn', key });
+
+    expect(headers.get('set-cookie')).toMatch(/Max-Age=43200; Path=\/console;.*HttpOnly; SameSite=Lax$/);
+    const kept = JSON.stringify([
+      await app.service.store.db.selectFrom('sessions').selectAll().execute(),
+      app.logs,
+    ]);
+    expect(kept).not.toContain(browser.cookie().split('=')[1]);
+    expect(kept).not.toContain(key);
+  });
+
+  test.each<[string, (keyId: string, browser: Visitor) => unknown]>([
+    ['revoking its key', (keyId) => app.api.send('DELETE', `/v1/keys/${keyId}`)],
+    ['signing out', (_keyId, browser) => browser.post('/console/sign-out', { intent: 'signOut' })],
+    ['its twelfth hour', () => app.advanceClock(SESSION_MS)],
+  ])('%s ends a session, even for a copy of the cookie', async (_cause, end) => {
+    const { id, key } = await app.newUser('manager');
+    const browser = await stranger().signIn(key);
+    const copy = visitor(app.url, { cookie: browser.cookie() });
+    expect((await copy.get('/console/tickets')).status).toBe(200);
+
+    await end(id, browser);
+
+    expect((await copy.get('/console/tickets')).location).toBe('/console/sign-in?next=%2Fconsole%2Ftickets');
+  });
+
+  test('signing in leads only into the console', async () => {
+    const { key } = await app.newUser('manager');
+    const after = async (next: string) =>
+      (await stranger().post(`/console/sign-in?next=${encodeURIComponent(next)}`, { intent: 'signIn', key }))
+        .location;
+
+    expect(await after('/console/attention')).toBe('/console/attention');
+    for (const next of ['//other.example', 'https://other.example/console/', '/console.other.example']) {
+      expect(await after(next)).toBe('/console');
+    }
+  });
+
+  test('the sign-in is no way round the limit on guessing keys', async () => {
+    const guesser = stranger();
+    const guess = async (key: string) =>
+      (await guesser.post('/console/sign-in', { intent: 'signIn', key })).status;
+    const { key } = await app.newUser('manager');
+
+    expect([await guess('a'), await guess('b'), await guess('c'), await guess(key)]).toEqual([
+      422, 422, 422, 429,
+    ]);
+  });
+
+  test("a wrong key, or a program's, starts no session", async () => {
+    for (const key of ['hf_wrong', '', (await app.newUser('app')).key]) {
+      const { status, headers } = await stranger().post('/console/sign-in', { intent: 'signIn', key });
+      expect([status, headers.get('set-cookie')]).toEqual([422, null]);
+    }
+  });
+});
+
+describe('guards', () => {
+  const SECTIONS = [
+    'tickets',
+    'gate',
+    'attention',
+    'reservations',
+    'health',
+    'lots',
+    'lots/_new',
+    'lots/main',
+    'keys',
+  ];
+
+  test.each([
+    ['gate', ['gate']],
+    ['support', ['tickets', 'attention', 'reservations', 'health']],
+    ['finance', ['tickets', 'attention', 'reservations', 'health']],
+    ['manager', ['tickets', 'gate', 'attention', 'reservations', 'health']],
+    ['admin', SECTIONS],
+  ] as const)('the %s role opens its own pages and no others', async (role, allowed: readonly string[]) => {
+    const browser = await staff(role);
+    for (const section of SECTIONS) {
+      expect((await browser.get(`/console/${section}`)).status, section).toBe(
+        allowed.includes(section) ? 200 : 403,
+      );
+    }
+    expect((await browser.get('/console/sandbox')).status).toBe(404);
+  });
+
+  test('seeing a page does not permit its actions', async () => {
+    const { id } = await paidBooking(app);
+    const [ticketId, support, finance] = [
+      await openTicket(id),
+      await staff('support'),
+      await staff('finance'),
+    ];
+
+    const answers = [
+      await support.post(`/console/tickets/${ticketId}`, { intent: 'decide', decision: 'approved' }),
+      await support.post('/console/attention', { intent: 'settle', subjectId: 'att_1', reason: 'Because' }),
+      await finance.post(`/console/reservations/${id}`, { intent: 'cancel' }),
+      await finance.post('/console/gate', { intent: 'checkIn', subjectId: id }),
+      await finance.post('/console/keys', { intent: 'create', name: 'Me', role: 'admin' }),
+      await finance.post('/console/lots/main', { intent: 'save' }),
+    ];
+
+    expect(statuses(answers)).toEqual(times(6, () => 403));
+    expect(await app.ticket(ticketId)).toMatchObject({ status: 'AWAITING_APPROVAL' });
+    expect(await app.reservation(id)).toMatchObject({ status: 'COMPLETED', checkedInAt: null });
+  });
+
+  test("a form from another site, or without this session's token, does nothing", async () => {
+    const [id, manager, other] = [await openTicket(), await staff('manager'), await staff('manager')];
+    const decide = (fields = {}, headers = {}) =>
+      manager.post(`/console/tickets/${id}`, { intent: 'decide', decision: 'approved', ...fields }, headers);
+
+    const answers = [
+      await decide({ formToken: '' }),
+      await decide({ formToken: other.formToken() }),
+      await decide({}, { Origin: 'https://other.example' }),
+      await decide({}, { Origin: 'null' }),
+      await decide({}, { 'Sec-Fetch-Site': 'same-site' }),
+      await stranger().post('/', bookingForm(app), { 'Sec-Fetch-Site': 'cross-site' }),
+      await stranger().post('/console/sign-in', { intent: 'signIn', key: app.api.key }, { Origin: 'null' }),
+    ];
+
+    expect(statuses(answers)).toEqual(times(7, () => 403));
+    expect(await app.ticket(id)).toMatchObject({ status: 'AWAITING_APPROVAL' });
+    expect((await decide({}, { Origin: app.url })).status).toBe(303);
+    expect(await app.ticket(id)).toMatchObject({ status: 'APPROVED' });
+  });
+
+  test('every page, errors included, has a strict policy, is not cached and leaks no path', async () => {
+    const [{ link }, admin] = [await paidBooking(app), await staff('admin')];
+    const expected = {
+      '/': 200,
+      [link]: 200,
+      '/console/keys': 200,
+      '/r/unknown': 404,
+      '/r/%00': 404,
+      '/r/%zz': 400,
+      '/console/x': 404,
+    };
+
+    for (const [path, status] of Object.entries(expected)) {
+      const { headers, ...answer } = await admin.get(path);
+      expect(answer.status, path).toBe(status);
+      expect(headers.get('content-security-policy')).toMatch(
+        /^default-src 'none';script-src 'self';style-src 'self';/,
+      );
+      expect(headers.get('content-security-policy')).toContain("frame-ancestors 'none'");
+      expect([headers.get('referrer-policy'), headers.get('cache-control')]).toEqual([
+        'strict-origin',
+        'no-store',
+      ]);
+    }
+    expect(app.logs.join()).not.toContain(link.slice('/r/'.length));
+  });
+
+  test('a mail scanner that follows every link and form by GET changes nothing, even when signed in', async () => {
+    const quiet = await startTestApp({ temporal });
+    try {
+      const manager = await quiet.newUser('manager');
+      const { id: reservationId, link, code } = await paidBooking(quiet);
+      const { body } = await quiet.api.post<{ id: string }>('/v1/tickets', {
+        subject: 'Refund',
+        reservationId,
+        refundMinor: 500,
+      });
+      await quiet.untilTicket(body.id, { execution: { status: 'SUSPENDED' } });
+      await quiet.untilDelivered();
+      const admin = await visitor(quiet.url).signIn(quiet.api.key);
+      const [mail] = (await quiet.sandbox.books({ to: manager.email })).messages;
+      const tables = [
+        'reservations',
+        'tickets',
+        'timeline',
+        'waits',
+        'ledger',
+        'sessions',
+        'api_keys',
+        'lots',
+        'allowances',
+      ];
+      const everything = () =>
+        Promise.all(
+          tables.map(
+            async (table) =>
+              (
+                await sql`select t::text from ${sql.table(table)} t order by 1`.execute(
+                  quiet.service.store.db,
+                )
+              ).rows,
+          ),
+        );
+      const before = await everything();
+
+      for (const scanner of [visitor(quiet.url), admin]) {
+        const paths = new Set([
+          ...mail!.body.match(/(?<=http:\/\/[\d.:]+)\/\S+/g)!,
+          link,
+          `/console/gate?q=${code}`,
+        ]);
+        for (const path of paths) {
+          const { html, location } = await scanner.get(path);
+          const targets = [...html.matchAll(/(?:href|action)="(\/[^"]*)"/g)].map(([, target]) =>
+            target!.replaceAll('&amp;', '&'),
+          );
+          for (const target of [...targets, location ?? path]) paths.add(target);
+          for (const [, intent] of html.matchAll(/name="intent" value="(\w+)"/g)) {
+            const fields = {
+              intent: intent!,
+              decision: 'approved',
+              subjectId: reservationId,
+              formToken: scanner.formToken(),
+            };
+            await scanner.get(`${path.split('?')[0]}?${new URLSearchParams(fields)}`);
+          }
+        }
+        expect([...paths]).toEqual(expect.arrayContaining([`/console/tickets/${body.id}`, `${link}/cancel`]));
+      }
+
+      expect(await everything()).toEqual(before);
+    } finally {
+      await quiet.stop();
+    }
+  });
+});
+
+describe('anonymous callers', () => {
+  test('one form sent five times at once makes one booking, by "driver"', async () => {
+    const [form, driver] = [
+      { ...bookingForm(app), nonce: newSecret() } as Record<string, string>,
+      stranger(),
+    ];
+
+    const answers = await Promise.all(times(5, () => driver.post('/', form)));
+
+    expect([...new Set(answers.map(({ location }) => location))]).toEqual([
+      expect.stringMatching(/^\/r\/[\w-]{32}$/),
+    ]);
+    const found = await search(form.plate!);
+    expect(found).toHaveLength(1);
+    const { body } = await app.api.get<{ data: object[] }>(`/v1/reservations/${found[0]!.id}/timeline`);
+    expect(body.data[0]).toMatchObject({ type: 'reservation.held', actor: 'driver' });
+    expect((await stranger().post('/', { ...form, nonce: '' })).status).toBe(400);
+  });
+
+  test('a lot that is not public is neither shown nor bookable', async () => {
+    await app.putLot('private', { name: 'Members Only' });
+
+    expect((await stranger().get('/?lotId=private')).html).not.toContain('Members Only');
+    for (const lotId of ['private', 'missing']) {
+      const { status, html } = await stranger().post('/', bookingForm(app, { lotId }));
+      expect([status, html.includes('Car park is not open for booking.')]).toEqual([422, true]);
+    }
+  });
+
+  test('a rush on two processes takes no more than the share, pay-at-gate included, and paying frees it', async () => {
+    await app.putLot('share', { spots: 20, isPublic: true, anonymousSharePercent: 25 });
+    const urls = [app.url, (await app.startAnother({ role: 'api' })).service.url];
+    const form = () => bookingForm(app, { lotId: 'share', startsInMs: HOUR_MS });
+    await setBreaker(app, 'OPEN');
+    expect((await stranger().post('/', { ...form(), payAtGate: 'yes' })).status).toBe(303);
+    await setBreaker(app, 'CLOSED');
+
+    const forms = times(16, form);
+    const answers = await Promise.all(
+      forms.map((fields, index) => stranger(urls[index % 2]).post('/', fields)),
+    );
+
+    expect(statuses(answers)).toEqual([...times(4, () => 303), ...times(12, () => 429)]);
+    expect((await stranger().post('/', bookingForm(app, { lotId: 'share' }))).status).toBe(303);
+    await paidBooking(app, { lotId: 'share', startsInMs: HOUR_MS });
+
+    const [held] = await search(forms[answers.findIndex(({ status }) => status === 303)]!.plate!);
+    await app.sandbox.pay(
+      (await app.untilReservation(held!.id, { paymentUrl: expect.any(String) })).paymentUrl!,
+    );
+    await app.untilReservation(held!.id, { status: 'COMPLETED' });
+    expect(statuses([await stranger().post('/', form()), await stranger().post('/', form())])).toEqual([
+      303, 429,
+    ]);
+  });
+
+  test('a lot that costs nothing cannot be taken whole either', async () => {
+    await app.putLot('free', { spots: 4, isPublic: true, hourlyRateMinor: 0 });
+    const form = bookingForm(app, { lotId: 'free' });
+    await stranger().post('/', form);
+    await app.untilReservation((await search(form.plate!))[0]!.id, { status: 'COMPLETED' });
+
+    expect((await stranger().post('/', bookingForm(app, { lotId: 'free' }))).status).toBe(429);
+  });
+
+  test.each([
+    [
+      'phone, however it is spelled',
+      6,
+      6 * HOUR_MS,
+      (n: number) => [stranger(), { 'driver.phone': `${n % 2 ? '+' : '00'}44 7700 900999` }],
+    ],
+    ['email', 6, 6 * HOUR_MS, () => [stranger(), { 'driver.email': 'someone@example.com' }]],
+    ['IPv6 network', 20, HOUR_MS, (n: number) => [from(`2001:db8::${n + 1}`), {}]],
+  ] as [string, number, number, (n: number) => [Visitor, object]][])(
+    'one %s gets %i bookings in its window',
+    async (_holder, limit, windowMs, nth) => {
+      await setBreaker(app, 'OPEN');
+      const book = (n: number) => {
+        const [driver, fields] = nth(n);
+        return driver.post('/', {
+          ...bookingForm(app, { startsInMs: HOUR_MS }),
+          payAtGate: 'yes',
+          ...fields,
+        });
+      };
+
+      const answers = await Promise.all(times(limit + 2, book));
+
+      expect(statuses(answers)).toEqual([...times(limit, () => 303), 429, 429]);
+      expect(
+        Number(answers.find(({ status }) => status === 429)!.headers.get('retry-after')),
+      ).toBeGreaterThan(0);
+      app.advanceClock(windowMs);
+      expect((await book(0)).status).toBe(303);
+    },
+  );
+
+  test('pay-at-gate needs the driver to accept it, the lot to allow it, and a stay that is near and short', async () => {
+    await app.putLot('prepaid', { isPublic: true, allowPayAtGate: false });
+    await setBreaker(app, 'OPEN');
+    const soon = { startsInMs: HOUR_MS, payAtGate: 'yes' };
+
+    for (const change of [
+      { payAtGate: '' },
+      { lotId: 'prepaid' },
+      { startsInMs: 3 * HOUR_MS },
+      { hours: 25 },
+    ]) {
+      const form = bookingForm(app, { ...soon, ...change });
+      const { status, html } = await stranger().post('/', form);
+      expect([status, html.includes('Book and pay at the gate')]).toEqual([503, 'payAtGate' in change]);
+      expect(await search(form.plate!)).not.toContainEqual(
+        expect.objectContaining({ status: 'PAY_AT_GATE' }),
+      );
+    }
+    const form = bookingForm(app, soon);
+    await stranger().post('/', form);
+    expect(await search(form.plate!)).toMatchObject([{ status: 'PAY_AT_GATE' }]);
+  });
+
+  test('a private link opens three tickets, and a repeated form only one', async () => {
+    const { id, link } = await paidBooking(app);
+    const ask = (nonce = newSecret()) =>
+      stranger().post(`${link}/refund`, { intent: 'ask', subject: 'Why', refundMinor: '1', nonce });
+    const nonce = newSecret();
+
+    expect(statuses(await Promise.all(times(4, () => ask(nonce))))).toEqual([303, 303, 303, 303]);
+    expect(statuses(await Promise.all(times(4, () => ask())))).toEqual([303, 303, 429, 429]);
+
+    const { body } = await app.api.get<{ data: object[] }>(`/v1/tickets?reservationId=${id}`);
+    expect(body.data).toMatchObject(times(3, () => ({ openedBy: 'driver', refundMinor: 100 })));
+  });
+
+  test('a cancellation never costs more than its preview showed', async () => {
+    const { id, link } = await paidBooking(app, { startsInMs: 30 * MINUTE_MS });
+    expect((await stranger().get(`${link}/cancel`)).html).toContain('name="feeMinor" value="0"');
+    app.advanceClock(31 * MINUTE_MS);
+
+    const { status, html } = await stranger().post(`${link}/cancel`, { intent: 'cancel', feeMinor: '0' });
+
+    expect([status, html.includes('name="feeMinor" value="1500"')]).toEqual([409, true]);
+    expect(await app.reservation(id)).toMatchObject({ status: 'COMPLETED' });
+  });
+});
+
+test('an erased reservation has no private page, and staff can still read it', async () => {
+  const { id, link } = await paidBooking(app);
+  const erased = { plate: null, phone: null, email: null, linkToken: null };
+  await app.service.store.db.updateTable('reservations').set(erased).where('id', '=', id).execute();
+
+  expect(statuses([await stranger().get(link), await stranger().get('/r/null')])).toEqual([404, 404]);
+  expect((await (await staff('support')).get(`/console/reservations/${id}`)).html).toContain('Erased');
+});
