@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { SESSION_MS } from '../../src/domain/access/sessions.js';
 import { HOUR_MS, MINUTE_MS } from '../../src/domain/clock.js';
 import { newSecret } from '../../src/domain/ids.js';
@@ -393,6 +393,26 @@ describe('anonymous callers', () => {
     expect(await search(form.plate!)).toMatchObject([{ status: 'PAY_AT_GATE' }]);
   });
 
+  test('a driver who meets an outage before the breaker opens is told, charged nothing and offered pay-at-gate', async () => {
+    await app.sandbox.setFaults({ rates: { DOWN: 1 } });
+    onTestFinished(() => app.sandbox.clearFaults());
+    const [form, driver] = [bookingForm(app, { startsInMs: HOUR_MS }), stranger()];
+
+    const answer = await driver.post('/', form);
+    const { id } = await app.untilReservation((await search(form.plate!))[0]!.id, { status: 'CANCELLED' });
+    await setBreaker(app, 'CLOSED');
+
+    // If the saga outlasted the request, the private page has the news and leads back to the form.
+    const pass = answer.location && (await driver.get(answer.location)).html;
+    const { html } = pass
+      ? await driver.get(/href="(\/\?[^"]+)"/.exec(pass)![1]!.replaceAll('&amp;', '&'))
+      : answer;
+    expect(html).toContain('Book and pay at the gate');
+    expect((await app.sandbox.books({ reservationId: id })).charges).toEqual([]);
+    await driver.post('/', { ...form, payAtGate: 'yes' });
+    await app.untilReservation((await search(form.plate!))[0]!.id, { status: 'PAY_AT_GATE' });
+  });
+
   test('a private link opens three tickets, and a repeated form only one', async () => {
     const { id, link } = await paidBooking(app);
     const ask = (nonce = newSecret()) =>
@@ -416,6 +436,51 @@ describe('anonymous callers', () => {
     expect([status, html.includes('name="feeMinor" value="1500"')]).toEqual([409, true]);
     expect(await app.reservation(id)).toMatchObject({ status: 'COMPLETED' });
   });
+});
+
+test('support opens a refund ticket and cancels from the console, under their own name', async () => {
+  const [{ id }, { key, name }] = [await paidBooking(app), await app.newUser('support')];
+  const support = await stranger().signIn(key);
+  const path = `/console/reservations/${id}`;
+
+  const { location } = await support.post(path, {
+    intent: 'openTicket',
+    subject: 'Left early',
+    refundMinor: '4.5',
+  });
+  await support.post(path, { intent: 'cancel', feeMinor: '0' });
+
+  const ticketId = /tickets\/([\w-]+)/.exec(location!)![1]!;
+  expect(await app.ticket(ticketId)).toMatchObject({ openedBy: name, reservationId: id, refundMinor: 450 });
+  await app.untilReservation(id, { status: 'CANCELLED', refundedMinor: 1500 });
+});
+
+test('the attendant texts a payment link, and a part payment sent twice is recorded once', async () => {
+  await setBreaker(app, 'OPEN');
+  const [id, attendant] = [await app.reserveAsync({ startsInMs: 0 }), await staff('gate')];
+  const payment = { intent: 'pay', subjectId: id, method: 'upi', amountMinor: '5', nonce: newSecret() };
+
+  await Promise.all(times(2, () => attendant.post('/console/gate', payment)));
+  await setBreaker(app, 'CLOSED');
+  await attendant.post('/console/gate', { intent: 'collectLater', subjectId: id });
+
+  await app.untilReservation(id, { paidMinor: 500, dueMinor: 1000, paymentUrl: expect.any(String) });
+});
+
+test("the sandbox panel sets each fault's rate, for admins alone", async () => {
+  const { service } = await app.startAnother({ role: 'api', sandboxUrl: app.sandboxServer.url });
+  onTestFinished(() => app.sandbox.clearFaults());
+  const setLate = async (key: string, percent: string) =>
+    (
+      await (
+        await stranger(service.url).signIn(key)
+      ).post('/console/sandbox', { intent: 'rates', WEBHOOK_LATE: percent })
+    ).status;
+
+  expect(await setLate(app.api.key, '25')).toBe(303);
+  expect(await setLate(app.api.key, '101')).toBe(422);
+  expect(await setLate((await app.newUser('manager')).key, '50')).toBe(403);
+  expect(await app.sandbox.faults()).toEqual({ rates: { WEBHOOK_LATE: 0.25 } });
 });
 
 test('an erased reservation has no private page, and staff can still read it', async () => {

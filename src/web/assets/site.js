@@ -30,7 +30,7 @@ function fillKeyFromFragment() {
 /** A disabled button would leave its value out of the form, so a busy one stays enabled and is ignored. */
 function markBusyForms() {
   document.addEventListener('submit', (event) => {
-    if (event.target.method !== 'post') return;
+    if (event.target.getAttribute('method') !== 'post') return;
     if (event.target.querySelector('.busy')) return event.preventDefault();
     const button = event.submitter;
     button?.classList.add('busy');
