@@ -1,0 +1,3 @@
+import base from '../../vitest.config.js';
+
+export default { ...base, test: { ...base.test, include: ['test/upgrades/record.ts'] } };
