@@ -85,12 +85,18 @@ const ACTIONS = {
   },
 };
 
-const keysOf = <T extends object>(object: T) => fc.constantFrom(...(Object.keys(object) as (keyof T)[]));
+/** The favourites come up twice as often: most of the risk is in cancelling what has been paid. */
+const keysOf = <T extends object>(object: T, ...favourites: (keyof T)[]) =>
+  fc.constantFrom(...(Object.keys(object) as (keyof T)[]), ...favourites);
 const Step = fc.oneof(
-  { weight: 1, arbitrary: fc.record({ book: keysOf(PAYMENTS), hour: fc.nat(6) }) },
+  { weight: 1, arbitrary: fc.record({ book: keysOf(PAYMENTS, 'card', 'checkout'), hour: fc.nat(6) }) },
   {
     weight: 3,
-    arbitrary: fc.record({ act: keysOf(ACTIONS), back: fc.nat(1), amountMinor: fc.constantFrom(500, PRICE) }),
+    arbitrary: fc.record({
+      act: keysOf(ACTIONS, 'pay', 'cash', 'cancel'),
+      back: fc.nat(1),
+      amountMinor: fc.constantFrom(500, PRICE),
+    }),
   },
 );
 
