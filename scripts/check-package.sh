@@ -17,7 +17,9 @@ install_and_book() {
   mkdir "$work/$1"
   cd "$work/$1"
   echo '{ "private": true }' >package.json
-  npm install --prefer-offline --no-audit --no-fund --loglevel=error "$2"
+  install=(npm install --prefer-offline --no-audit --no-fund --loglevel=error "$2")
+  # Once more, in case a download broke.
+  "${install[@]}" || "${install[@]}"
 
   : >dev.log
   PORT=$(free_port) SANDBOX_PORT=0 HOLDFAST_DATA_DIR=data node_modules/.bin/holdfast dev >dev.log 2>&1 &
@@ -40,7 +42,7 @@ install_and_book() {
   fi
   # The pages and the API's reference need files that are not code.
   url=$(awk '{ print $3; exit }' <<<"$booking")
-  for path in /docs /docs/assets/swagger-ui.css /openapi.json; do
+  for path in / /docs /docs/assets/swagger-ui.css /openapi.json; do
     curl --silent --show-error --fail --output /dev/null "${url%/v1/*}$path"
   done
   kill "$dev"
