@@ -1,3 +1,4 @@
+import { get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StartupError } from '../startup-error.js';
 import { complaintIn } from './run.js';
@@ -41,23 +42,26 @@ export async function launchThrowawayProcess(launch: ThrowawayLaunch): Promise<T
 
   async function untilReady(): Promise<void> {
     const deadline = performance.now() + START_LIMIT_MS;
+    let trouble: string | undefined = 'not asked';
     while (child.exitCode === null && child.signalCode === null && performance.now() < deadline) {
-      if (await answersOk(readyUrl)) return;
+      trouble = await probe(readyUrl);
+      if (trouble === undefined) return;
       await sleep(50);
     }
     await end('SIGKILL');
-    throw new StartupError(`${args.join(' ')} did not start: ${complaintIn(await logSoFar())}`);
+    const complaint = complaintIn(await logSoFar());
+    throw new StartupError(`${args.join(' ')} did not start: ${complaint} (${readyUrl}: ${trouble})`);
   }
 
   return { pid, logPath, ready: untilReady(), kill: () => end('SIGKILL'), stop: () => end('SIGTERM') };
 }
 
-async function answersOk(url: string): Promise<boolean> {
-  try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(5000) });
-    await response.arrayBuffer();
-    return response.ok;
-  } catch {
-    return false;
-  }
+/** Says what is wrong, if anything. Not with `fetch`, which refuses some ports and pools its connections. */
+function probe(url: string): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    get(url, { agent: false, signal: AbortSignal.timeout(10_000) }, (response) => {
+      const { statusCode } = response.resume();
+      resolve(statusCode === 200 ? undefined : `status ${statusCode}`);
+    }).on('error', ({ message }) => resolve(message));
+  });
 }

@@ -1,4 +1,3 @@
-import { randomInt } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { constants, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -165,9 +164,16 @@ export async function startThrowawayStack(options: ThrowawayOptions = {}): Promi
   };
 }
 
-/** Below the range that outgoing connections draw from, so that it is still free after a restart. */
+const PORTS_PER_PROCESS = 32;
+let portsTaken = 0;
+
+/**
+ * A port that stays free while its server is down: below the range that outgoing connections draw from,
+ * and in this process's own block, so that stacks started side by side do not pick the same one.
+ */
 function lastingPort(): Promise<number> {
-  return freePort(randomInt(10_000, 32_000));
+  const block = 11_000 + (process.pid % 640) * PORTS_PER_PROCESS;
+  return freePort(block + (portsTaken++ % PORTS_PER_PROCESS));
 }
 
 /** Keeps track of every process, from the moment it begins to start, so that `stop` misses none. */
