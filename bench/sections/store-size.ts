@@ -1,6 +1,7 @@
 import { Writable } from 'node:stream';
 import { API_OPERATIONS, LOT_SIZED, type Operation } from '../support/operations.js';
 import { alternate, inParallel, median, peakMbDuring, timeMs } from '../support/measure.js';
+import { LOT_SIZED_PAGES, PAGES } from '../support/pages.js';
 import { ratiosOf } from '../support/report.js';
 import { withRig, type Bench, type Rig } from '../support/rig.js';
 import { stockStore, untilIdle, type StockedStore } from '../support/stocked-store.js';
@@ -32,9 +33,9 @@ export function storeSize(bench: Bench): Promise<void> {
     }
 
     progress('Timing each operation');
-    const flat = await worstOf(API_OPERATIONS);
+    const flat = await worstOf({ ...API_OPERATIONS, ...PAGES });
     report.ratio('largeVsSmall', flat.large, flat.small, { atMost: 2 });
-    const lotSized = await worstOf(LOT_SIZED);
+    const lotSized = await worstOf({ ...LOT_SIZED, ...LOT_SIZED_PAGES });
     report.ratio('largeVsSmallByLotSize', lotSized.large, lotSized.small, {
       atMost: large.spots / small.spots,
     });

@@ -9,6 +9,8 @@ export interface StockedStore extends StoreSize {
   side: Side;
   admin: ApiClient;
   manager: ApiClient;
+  /** The admin's console session. */
+  cookie: string;
   eventsSecret: string;
 }
 
@@ -30,6 +32,7 @@ export async function stockStore(rig: Rig, name: string, size: StoreSize): Promi
     side,
     admin,
     manager: new ApiClient(admin.url, key),
+    cookie: await signIn(admin),
     eventsSecret: rig.environment.EVENTS_WEBHOOK_SECRET,
   };
 
@@ -39,6 +42,15 @@ export async function stockStore(rig: Rig, name: string, size: StoreSize): Promi
   await untilIdle(rig, side);
   await fillStore(side.db, size, { reservationId, ticketId });
   return store;
+}
+
+async function signIn(admin: ApiClient): Promise<string> {
+  const form = new URLSearchParams({ intent: 'signIn', key: admin.key }).toString();
+  const reply = await admin.send('POST', '/console/sign-in', form, {
+    'Content-Type': 'application/x-www-form-urlencoded',
+  });
+  expectStatus(reply, 303);
+  return reply.headers['set-cookie']?.[0]?.split(';')[0] ?? '';
 }
 
 export async function openTicket({ admin }: StockedStore): Promise<string> {
