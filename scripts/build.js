@@ -48,7 +48,12 @@ async function bundleWorkflows() {
 
   console.error('Bundling the workflows');
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+  // Loaded once and shared by every run, instead of once for each.
+  const { code } = await bundleWorkflowCode({
+    workflowsPath,
+    logger: new DefaultLogger('WARN'),
+    preloadModules: ['@temporalio/workflow'],
+  });
   await writeIfChanged(bundlePath, code);
   await writeIfChanged(stampPath, stamp);
 }

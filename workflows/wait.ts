@@ -3,9 +3,6 @@ import type { WaitHandle, WaitOutcome } from '../src/domain/waits/waits.js';
 import { waitClosed } from './signals.js';
 import { closeWait } from './steps.js';
 
-// Each run has its own copy of this module.
-const closedWaits = new Set<string>();
-
 /**
  * Sleeps on a durable timer until the wait is answered or its stored deadline passes.
  * Answer and timer race in PostgreSQL, and this returns the winner.
@@ -14,12 +11,14 @@ export async function waitForAnswer(
   wait: WaitHandle,
   { halfway }: { halfway?: () => Promise<void> } = {},
 ): Promise<WaitOutcome> {
-  setHandler(waitClosed, (waitId) => void closedWaits.add(waitId));
-  const isClosed = (): boolean => !wait.isOpen || closedWaits.has(wait.id);
+  let isClosed = !wait.isOpen;
+  setHandler(waitClosed, (waitId) => void (isClosed ||= waitId === wait.id));
   const closesBy = async (instantMs: number): Promise<boolean> =>
-    isClosed() || condition(isClosed, Math.max(1, instantMs - Date.now()));
+    isClosed || condition(() => isClosed, Math.max(1, instantMs - Date.now()));
 
   if (halfway && !(await closesBy(Math.floor((wait.openedAtMs + wait.deadlineMs) / 2)))) await halfway();
   await closesBy(wait.deadlineMs);
+  // Without a handler, a signal for the next wait is kept until that wait begins.
+  setHandler(waitClosed, undefined);
   return closeWait(wait.id);
 }
