@@ -4,7 +4,7 @@ import type { ActivityOptions, LocalActivityOptions, RetryPolicy } from '@tempor
 export const REFUSAL = 'Refusal';
 
 // No limit: an outage or a bug is no reason to give up on money. Gateway steps set each delay themselves.
-const UNTIL_IT_WORKS: RetryPolicy = { initialInterval: '500ms', maximumInterval: '10s' };
+const UNTIL_IT_WORKS: RetryPolicy = { initialInterval: '500ms', maximumInterval: '30s' };
 
 export const DATABASE_STEP: LocalActivityOptions = {
   startToCloseTimeout: '30s',

@@ -4,7 +4,7 @@ import { after, DAY_MS, MINUTE_MS, SECOND_MS } from '../../src/domain/clock.js';
 import { isMessage, type Channel, type OutboxEntry } from '../../src/domain/messages/envelope.js';
 import { claimDue, markDelivered, park, retryLater } from '../../src/domain/messages/outbox.js';
 import { SYSTEM, transact, type Store } from '../../src/domain/store.js';
-import { ProviderRejection } from '../../src/providers/failures.js';
+import { ProviderOutage, ProviderRejection } from '../../src/providers/failures.js';
 import { patientDelayMs, type Backoff, type Random } from '../resilience/retry-policy.js';
 import type { Deliver } from './deliveries.js';
 
@@ -17,9 +17,18 @@ export interface RelayOptions {
   leaseMs: number;
 }
 
-const CHANNELS: Channel[] = ['start', 'signal', 'gateway_check', 'sms', 'email', 'webhook'];
-/** Counted per channel, so that a provider that hangs holds up no other. */
-const IN_FLIGHT_PER_CHANNEL = 32;
+/**
+ * How many claimed entries may be under way, per channel, so that a provider that hangs holds up no other.
+ * Starts are few, so that a backlog of them leaves the process free to answer requests.
+ */
+const ROOM: Record<Channel, number> = {
+  start: 4,
+  signal: 32,
+  gateway_check: 32,
+  sms: 32,
+  email: 32,
+  webhook: 32,
+};
 const POLL_EVERY_MS = 500;
 const MESSAGE_BACKOFF: Backoff = { baseMs: SECOND_MS, capMs: 2 * MINUTE_MS };
 const ERRAND_BACKOFF: Backoff = { baseMs: 250, capMs: 5 * SECOND_MS };
@@ -27,7 +36,8 @@ const PARK_AFTER_MS = 3 * DAY_MS;
 
 /** Delivers the outbox, at least once. Any number of relays can run at once: each entry is leased to one. */
 export class OutboxRelay {
-  readonly #inFlight = new Map<Promise<void>, Channel>();
+  readonly #inFlight = new Set<Promise<void>>();
+  readonly #room = new Map(Object.entries(ROOM) as [Channel, number][]);
   /** Channels that had more due than room at the last claim. */
   readonly #crowded = new Set<Channel>();
   #poll: NodeJS.Timeout | undefined;
@@ -48,17 +58,17 @@ export class OutboxRelay {
     clearInterval(this.#poll);
     this.#poll = undefined;
     await this.#claiming;
-    await Promise.all(this.#inFlight.keys());
+    await Promise.all(this.#inFlight);
   }
 
   /** Tries everything that is due, and what becomes due behind it. */
   async drainOnce(): Promise<void> {
-    do await Promise.all(this.#inFlight.keys());
+    do await Promise.all(this.#inFlight);
     while ((await this.#claim()) > 0);
   }
 
   readonly #onCommit = ({ leased, hasQueued }: Committed): void => {
-    for (const entry of leased) this.#dispatch(entry);
+    for (const entry of leased) this.#dispatch(entry, { takesRoom: false });
     if (hasQueued) this.#wake();
   };
 
@@ -77,25 +87,23 @@ export class OutboxRelay {
 
   async #claim(): Promise<number> {
     const { store, leaseMs } = this.options;
-    const busy = [...this.#inFlight.values()];
-    const room = new Map(
-      CHANNELS.map((channel) => [
-        channel,
-        Math.max(0, IN_FLIGHT_PER_CHANNEL - busy.filter((other) => other === channel).length),
-      ]),
-    );
+    const room = new Map([...this.#room].map(([channel, free]) => [channel, Math.max(0, free)]));
     const now = store.clock();
     const entries = await claimDue(store.db, { room, now, leaseUntil: after(now, leaseMs) });
     for (const [channel, free] of room) {
       const isFull = entries.filter(({ envelope }) => envelope.channel === channel).length === free;
       this.#crowded[isFull ? 'add' : 'delete'](channel);
     }
-    for (const entry of entries) this.#dispatch(entry);
+    for (const entry of entries) this.#dispatch(entry, { takesRoom: true });
     return entries.length;
   }
 
-  #dispatch(entry: OutboxEntry): void {
+  #dispatch(entry: OutboxEntry, { takesRoom }: { takesRoom: boolean }): void {
     const { channel } = entry.envelope;
+    const changeRoom = (by: number): void => {
+      if (takesRoom) this.#room.set(channel, (this.#room.get(channel) ?? 0) + by);
+    };
+    changeRoom(-1);
     const delivery: Promise<void> = this.#attempt(entry)
       .catch((error: unknown) => {
         // The lease runs out and the entry is tried again.
@@ -104,9 +112,10 @@ export class OutboxRelay {
       })
       .then((hasNext) => {
         this.#inFlight.delete(delivery);
+        changeRoom(1);
         if (hasNext || this.#crowded.has(channel)) this.#wake();
       });
-    this.#inFlight.set(delivery, channel);
+    this.#inFlight.add(delivery);
   }
 
   /** Returns true if that has let another message through. */
@@ -121,7 +130,7 @@ export class OutboxRelay {
   }
 
   async #handleFailure(entry: OutboxEntry, failure: unknown): Promise<boolean> {
-    const { store, random, log } = this.options;
+    const { store, random, log, leaseMs } = this.options;
     const { id, subjectId, envelope, attempts, createdAt } = entry;
     const error = failure instanceof Error ? failure.message : String(failure);
     log.warn({ subjectId, channel: envelope.channel, attempts, error }, 'Delivery failed');
@@ -133,7 +142,11 @@ export class OutboxRelay {
       return true;
     }
     const backoff = isMessage(envelope) ? MESSAGE_BACKOFF : ERRAND_BACKOFF;
-    await retryLater(store.db, entry, after(now, patientDelayMs(backoff, attempts, failure, random)), error);
+    // The provider may still be taking it in. Asked too soon, it would say that it has no such message.
+    const mayStillLand =
+      isMessage(envelope) && failure instanceof ProviderOutage && failure.kind === 'timeout';
+    const delayMs = patientDelayMs(backoff, attempts, failure, random) + (mayStillLand ? leaseMs / 3 : 0);
+    await retryLater(store.db, entry, after(now, delayMs), error);
     return false;
   }
 }

@@ -53,7 +53,9 @@ export async function startService(config: Config, options: ServiceOptions = {})
     const parts = assemble(config, { db, log, clock, random });
     shutdown.add(() => parts.engine.close());
     shutdown.add(() => parts.carriers.mailer.close());
-    if (config.HOLDFAST_ADMIN_KEY) await adoptAdminKey(parts.store, config.HOLDFAST_ADMIN_KEY);
+    if (config.HOLDFAST_ADMIN_KEY && !(await adoptAdminKey(parts.store, config.HOLDFAST_ADMIN_KEY))) {
+      log.warn('HOLDFAST_ADMIN_KEY has been revoked and stays so. Set a new one, or unset it');
+    }
     await options.beforeServing?.(parts);
 
     parts.relay.start();

@@ -67,6 +67,11 @@ export class Change {
     this.#lease(run.id, { channel: 'start', run });
   }
 
+  /** For a run that nobody is waiting on. The relay starts these a few at a time, so a rush is answered first. */
+  startInTurn(run: Run): void {
+    this.#queued.push(this.#row(randomUUID(), run.id, { channel: 'start', run }));
+  }
+
   signal(run: Run, signal: Signal): void {
     this.#lease(run.id, { channel: 'signal', run, signal });
   }

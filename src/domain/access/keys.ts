@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
 import { z } from 'zod';
+import { batched } from '../db/batched.js';
 import type { Database } from '../db/schema.js';
 import { newSecret, sha256 } from '../ids.js';
 import { Email, line, word } from '../input/fields.js';
@@ -50,31 +52,49 @@ export async function createKey(
   return { ...caller, key };
 }
 
-/** Makes the configured secret an admin key, and revokes the one that it replaces. */
-export async function adoptAdminKey({ db, clock }: Keyring, key: string): Promise<void> {
+/**
+ * Makes the configured secret an admin key in place of the last one, which comes back if the setting does.
+ * Returns false, having changed nothing, if a person has revoked this one.
+ */
+export function adoptAdminKey({ db, clock }: Keyring, key: string): Promise<boolean> {
   const keyHash = sha256(key);
-  await db
-    .insertInto('apiKeys')
-    .values({ id: randomUUID(), name: CONFIGURED_ADMIN, role: 'admin', keyHash, createdAt: clock() })
-    .onConflict((conflict) => conflict.column('keyHash').doNothing())
-    .execute();
-  await db
-    .updateTable('apiKeys')
-    .set({ revokedAt: clock() })
-    .where('name', '=', CONFIGURED_ADMIN)
-    .where('keyHash', '<>', keyHash)
-    .where('revokedAt', 'is', null)
-    .execute();
+  return db.transaction().execute(async (tx) => {
+    // Two processes with different settings must not each retire the other's key.
+    await sql`lock table api_keys in share row exclusive mode`.execute(tx);
+    const { revokedAt } = await tx
+      .insertInto('apiKeys')
+      .values({ id: randomUUID(), name: CONFIGURED_ADMIN, role: 'admin', keyHash, createdAt: clock() })
+      .onConflict((conflict) =>
+        conflict.column('keyHash').doUpdateSet({
+          revokedAt: sql`case when not api_keys.is_replaced then api_keys.revoked_at end`,
+          isReplaced: false,
+        }),
+      )
+      .returning('revokedAt')
+      .executeTakeFirstOrThrow();
+    if (revokedAt) return false;
+    await tx
+      .updateTable('apiKeys')
+      .set({ revokedAt: clock(), isReplaced: true })
+      .where('name', '=', CONFIGURED_ADMIN)
+      .where('keyHash', '<>', keyHash)
+      .where('revokedAt', 'is', null)
+      .execute();
+    return true;
+  });
 }
 
-export function findCaller(db: Database, key: string): Promise<Caller | undefined> {
-  return db
+export const findCaller = batched(async (db, keys: readonly string[]): Promise<(Caller | undefined)[]> => {
+  const hashes = keys.map(sha256);
+  const rows = await db
     .selectFrom('apiKeys')
-    .select(CALLER)
-    .where('keyHash', '=', sha256(key))
+    .select([...CALLER, 'keyHash'])
+    .where('keyHash', '=', sql<string>`any(${[...new Set(hashes)]})`)
     .where('revokedAt', 'is', null)
-    .executeTakeFirst();
-}
+    .execute();
+  const callers = new Map(rows.map(({ keyHash, ...caller }) => [keyHash, caller]));
+  return hashes.map((hash) => callers.get(hash));
+});
 
 export async function listKeys(db: Database, page: PageRequest): Promise<Page<KeySummary>> {
   const rows = await db
@@ -104,7 +124,7 @@ export function revokeKey({ db, clock }: Keyring, id: string): Promise<KeySummar
     }
     return tx
       .updateTable('apiKeys')
-      .set((eb) => ({ revokedAt: eb.fn.coalesce('revokedAt', eb.val(clock())) }))
+      .set((eb) => ({ revokedAt: eb.fn.coalesce('revokedAt', eb.val(clock())), isReplaced: false }))
       .where('id', '=', id)
       .returning([...CALLER, 'createdAt', 'revokedAt'])
       .executeTakeFirstOrThrow(() => notFound('key'));

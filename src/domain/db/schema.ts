@@ -50,6 +50,8 @@ interface ApiKeysTable {
   keyHash: string;
   createdAt: Date;
   revokedAt: Date | null;
+  /** Revoked only because HOLDFAST_ADMIN_KEY changed. */
+  isReplaced: Generated<boolean>;
 }
 
 interface LotsTable {
@@ -116,6 +118,8 @@ interface ReservationsTable extends RequestIdentity {
   freeCancellationUntil: Date;
   cancellationFeeMinor: number;
   payBy: Date;
+  /** Until then the caller is waiting, and hears of a refusal itself. */
+  answerBy: Date;
   createdAt: Date;
   bookedAt: Date | null;
   checkedInAt: Date | null;

@@ -1,3 +1,5 @@
+import { sql } from 'kysely';
+import { batched } from '../db/batched.js';
 import type { Database, Lot } from '../db/schema.js';
 import { seqBound, toPage, type Page, type PageRequest } from '../page.js';
 import { notFound } from '../refusal.js';
@@ -9,9 +11,14 @@ export interface LotView extends LotSummary {
   closedSpots: string[];
 }
 
-export function findLot(db: Database, id: string): Promise<Lot | undefined> {
-  return db.selectFrom('lots').selectAll().where('id', '=', id).executeTakeFirst();
-}
+export const findLot = batched(async (db, ids: readonly string[]): Promise<(Lot | undefined)[]> => {
+  const lots = await db
+    .selectFrom('lots')
+    .selectAll()
+    .where('id', '=', sql<string>`any(${[...new Set(ids)]})`)
+    .execute();
+  return ids.map((id) => lots.find((lot) => lot.id === id));
+});
 
 export async function getLot(db: Database, id: string): Promise<Lot> {
   const lot = await findLot(db, id);

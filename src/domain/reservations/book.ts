@@ -7,15 +7,17 @@ import { newBookingCode, newSecret } from '../ids.js';
 import { Email, Id, Plate, withFoldedField } from '../input/fields.js';
 import { identify, replay, type Requester } from '../input/idempotency.js';
 import { readPhone } from '../input/phone.js';
-import { hasFreeSpot, takeSpot } from '../lots/holds.js';
+import { takeSpot } from '../lots/holds.js';
 import { findLot } from '../lots/lots.js';
 import { quote, readStay, StayRequest, type Stay, type Terms } from '../lots/stay.js';
-import { BREAKER_COLUMNS, isFailingFast } from '../payments/breaker-state.js';
+import { isFailingFast } from '../payments/breaker-state.js';
 import { invalidField, Refusal } from '../refusal.js';
 import { sagaOf } from '../runs.js';
 import { transact, type Store } from '../store.js';
 import { cancelWithoutRun } from './cancel.js';
 import { bookPayAtGate } from './confirm.js';
+import { ANSWER_WITHIN_MS } from './outcomes.js';
+import { lookAhead } from './outlook.js';
 
 const Payment = z.discriminatedUnion('method', [
   z.object({
@@ -39,6 +41,8 @@ export const BookingRequest = StayRequest.extend({
 export type BookingRequest = z.infer<typeof BookingRequest>;
 
 export interface BookingRules {
+  /** The caller will not wait for the outcome. */
+  isAsync?: boolean;
   /** Narrows the lot's own policy. */
   allowPayAtGate?: boolean;
   /** Runs in the booking's transaction, once the reservation is in place. It may refuse. */
@@ -74,7 +78,7 @@ export async function book(
   };
   const identity = identify(requester, [lot.id, stay, details]);
 
-  const outlook = await lookAhead(store.db, identity, lot, stay);
+  const outlook = await lookAhead(store.db, { ...identity, ...stay, lotId: lot.id });
   if (outlook.isRepeat) return earlierOrSoldOut(store.db, identity);
   const terms = quote(lot, stay, store.clock());
   if (!outlook.isFree) throw soldOut();
@@ -85,10 +89,11 @@ export async function book(
   const needsGateway = payment.method !== 'external' && terms.amountMinor > 0;
   try {
     return await transact(store, requester.name, async (change) => {
-      const reservation = await hold(change, lot, order);
+      const reservation = await hold(change, lot, order, rules.isAsync ? 0 : ANSWER_WITHIN_MS);
       await rules.admit?.(change, reservation, lot);
-      if (needsGateway && isFailingFast(outlook, change.now)) return degrade(change, reservation);
-      change.start(sagaOf(reservation));
+      if (needsGateway && isFailingFast(outlook.breaker, change.now)) return degrade(change, reservation);
+      if (rules.isAsync) change.startInTurn(sagaOf(reservation));
+      else change.start(sagaOf(reservation));
       return reservation;
     });
   } catch (error) {
@@ -100,32 +105,7 @@ export async function book(
 /** Someone else took the last spot or this request's key. That someone may be this request's twin. */
 class LostRace extends Error {}
 
-/** One snapshot, so that a twin's hold is never seen without its reservation. Refusals end here. */
-function lookAhead(
-  db: Database,
-  identity: RequestIdentity,
-  lot: Lot,
-  stay: Stay,
-): Promise<Parameters<typeof isFailingFast>[0] & { isRepeat: unknown; isFree: boolean }> {
-  return db
-    .selectFrom('breaker')
-    .select(BREAKER_COLUMNS)
-    .select((eb) => [
-      eb
-        .exists(
-          eb
-            .selectFrom('reservations')
-            .select('id')
-            .where('callerId', '=', identity.callerId)
-            .where('idempotencyKey', '=', identity.idempotencyKey),
-        )
-        .as('isRepeat'),
-      hasFreeSpot(lot.id, stay).as('isFree'),
-    ])
-    .executeTakeFirstOrThrow();
-}
-
-async function hold(change: Change, lot: Lot, order: Order): Promise<Reservation> {
+async function hold(change: Change, lot: Lot, order: Order, answerWithinMs: number): Promise<Reservation> {
   const id = randomUUID();
   const spot = await takeSpot(change.tx, id, lot.id, order);
   if (!spot) throw new LostRace();
@@ -143,6 +123,7 @@ async function hold(change: Change, lot: Lot, order: Order): Promise<Reservation
       status: 'HELD',
       costMinor: order.amountMinor,
       payBy: after(change.now, change.settings.paymentWaitMs),
+      answerBy: after(change.now, answerWithinMs),
       createdAt: change.now,
     })
     .onConflict((conflict) => conflict.constraint('reservations_one_per_request').doNothing())

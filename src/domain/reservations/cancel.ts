@@ -1,5 +1,4 @@
 import type { Change } from '../change.js';
-import { after, SECOND_MS } from '../clock.js';
 import type { Reason, Reservation } from '../db/schema.js';
 import { dropHold } from '../lots/holds.js';
 import { tellCancelled } from '../messages/driver-messages.js';
@@ -11,9 +10,6 @@ import { sagaOf } from '../runs.js';
 import { withdrawWait } from '../waits/waits.js';
 import { bookPayAtGate, complete } from './confirm.js';
 import { isBooked, isUndecided, lockReservation, updateReservation } from './reservation.js';
-
-/** How long a caller is kept waiting for an outcome before being told that it is not finished. */
-export const ANSWER_WITHIN_MS = 5 * SECOND_MS;
 
 export interface CancellationPreview {
   feeMinor: number;
@@ -91,9 +87,9 @@ async function cancel(change: Change, reservation: Reservation, reason: Reason):
 }
 
 /** The caller gets these as its answer; a text about a booking that never was would only confuse. */
-function wasRefusedOnTheSpot({ reason, createdAt }: Reservation, now: Date): boolean {
+function wasRefusedOnTheSpot({ reason, answerBy }: Reservation, now: Date): boolean {
   const isRefusal = reason === 'card_declined' || reason === 'gateway_unavailable';
-  return isRefusal && now < after(createdAt, ANSWER_WITHIN_MS);
+  return isRefusal && now <= answerBy;
 }
 
 /** Orders a void of what could still be paid and a refund of what was. Neither waits for the gateway. */

@@ -1,9 +1,12 @@
+import { SECOND_MS } from '../clock.js';
 import type { Reservation } from '../db/schema.js';
 import type { Store } from '../store.js';
 import type { TimelineType } from '../timeline.js';
-import { ANSWER_WITHIN_MS } from './cancel.js';
 import { isBooked } from './reservation.js';
 import { presentReservation, viewReservation, type ReservationView } from './view.js';
+
+/** How long a caller is kept waiting for an outcome before being told that it is not finished. */
+export const ANSWER_WITHIN_MS = 5 * SECOND_MS;
 
 const WORTH_A_LOOK: TimelineType[] = [
   'reservation.completed',

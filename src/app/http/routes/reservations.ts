@@ -29,8 +29,9 @@ export function reservationEndpoints(store: Store, outcomes: Outcomes): Endpoint
       answers: { 200: ReservationView, 201: ReservationView, 202: ReservationView },
       refusals: ['sold_out', 'card_declined', 'gateway_unavailable'],
       handle: async ({ requester, body, request, response }) => {
-        const reservation = await outcomes.of(await book(store, requester, body), patienceOf(request));
-        return answerBooking(reservation, response);
+        const patienceMs = patienceOf(request);
+        const reservation = await book(store, requester, body, { isAsync: patienceMs === 0 });
+        return answerBooking(await outcomes.of(reservation, patienceMs), response);
       },
     }),
     endpoint({

@@ -7,6 +7,7 @@ create table api_keys (
   email text,
   key_hash text not null constraint api_keys_one_per_secret unique,
   created_at timestamptz not null,
-  revoked_at timestamptz
+  revoked_at timestamptz,
+  is_replaced boolean not null default false
 );
 `;

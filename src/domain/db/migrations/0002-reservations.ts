@@ -57,6 +57,7 @@ create table reservations (
   free_cancellation_until timestamptz not null,
   cancellation_fee_minor integer not null,
   pay_by timestamptz not null,
+  answer_by timestamptz not null,
   created_at timestamptz not null,
   booked_at timestamptz,
   checked_in_at timestamptz,
