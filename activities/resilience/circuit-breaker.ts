@@ -5,8 +5,11 @@ import {
   type BreakerState,
 } from '../../src/domain/payments/breaker-state.js';
 import type { Store } from '../../src/domain/store.js';
-import { ProviderOutage } from '../../src/providers/failures.js';
+import { ProviderOutage, type OutageKind } from '../../src/providers/failures.js';
 import { admitTrial, applyEvidence, type BreakerSettings, type Evidence } from './breaker-transitions.js';
+
+/** Answers that a healthy gateway gives. */
+const ABOUT_ONE_CALL: OutageKind[] = ['replayed', 'in_flight', 'denied'];
 
 /** A whole payment operation. It calls `markHealthy` once the gateway has answered the call that moves money. */
 export type Operation<T> = (markHealthy: () => void) => Promise<T>;
@@ -76,5 +79,5 @@ export class BreakerOpen extends Error {
 }
 
 function isOutage(failure: unknown): boolean {
-  return failure instanceof ProviderOutage && failure.kind !== 'replayed' && failure.kind !== 'in_flight';
+  return failure instanceof ProviderOutage && !ABOUT_ONE_CALL.includes(failure.kind);
 }

@@ -4,6 +4,8 @@ export type OutageKind =
   /** No answer in time. */
   | 'timeout'
   | 'rate_limited'
+  /** A no about one existing object, such as one that the key cannot read. It says nothing of the provider's health. */
+  | 'denied'
   /** The same idempotency key is still being worked on. */
   | 'in_flight'
   /** A stored error, which its idempotency key will keep replaying. */

@@ -12,6 +12,7 @@ const QUEUE_FULL = 21611;
 /** Refusals that are about this recipient or this text. Any other is a fault in our set-up. */
 const REJECTIONS = new Map([
   [21211, 'the number is not valid'],
+  [21408, "the number's region is not enabled for this account"],
   [21610, 'the recipient has opted out'],
   [21612, 'the number cannot be reached from this sender'],
   [21614, 'the number cannot receive SMS'],

@@ -86,7 +86,21 @@ describe('failures', () => {
 
   test('a refund of a payment that this account does not know is an outage', async () => {
     const { gateway } = await gatewayAnswering([error(400, { code: 'resource_missing' })]);
-    await expect(gateway.createRefund(refundOrder)).rejects.toMatchObject({ kind: 'unavailable' });
+    await expect(gateway.createRefund(refundOrder)).rejects.toMatchObject({ kind: 'denied' });
+  });
+
+  test.each([
+    [403, { kind: 'denied', retryAfterMs: 60_000 }],
+    [404, { kind: 'denied', retryAfterMs: 60_000 }],
+    [401, { kind: 'unavailable' }],
+    [500, { kind: 'unavailable' }],
+  ])('a %i about an existing object gives %o', async (status, expected) => {
+    const { gateway } = await gatewayAnswering(Array.from({ length: 6 }, () => error(status)));
+    await expect(gateway.fetchPayment('pi_1')).rejects.toMatchObject(expected);
+    await expect(gateway.voidPayment('pi_1')).rejects.toMatchObject(expected);
+    await expect(gateway.listRefunds('pi_1')).rejects.toMatchObject(expected);
+    await expect(gateway.listDisputes('pi_1')).rejects.toMatchObject(expected);
+    await expect(gateway.createRefund(refundOrder)).rejects.toMatchObject(expected);
   });
 });
 
@@ -141,7 +155,7 @@ describe('payments', () => {
       intent('requires_action'),
       intent('canceled'),
     ]);
-    await expect(gateway.voidPayment('pi_1')).rejects.toMatchObject({ kind: 'unavailable' });
+    await expect(gateway.voidPayment('pi_1')).rejects.toMatchObject({ kind: 'denied' });
     expect(await gateway.voidPayment('pi_1')).toMatchObject({ state: 'void' });
     expect(requests[2]?.headers['idempotency-key']).not.toBe(requests[0]?.headers['idempotency-key']);
   });

@@ -45,7 +45,7 @@ test.each([
   [400, 21211, { name: 'ProviderRejection', code: '21211' }],
   [400, 21610, { name: 'ProviderRejection', code: '21610' }],
   [400, 21606, { kind: 'unavailable' }],
-  [400, 21408, { kind: 'unavailable' }],
+  [400, 21408, { name: 'ProviderRejection', code: '21408' }],
   [401, 20003, { kind: 'unavailable' }],
   [404, 20404, { kind: 'unavailable' }],
   [429, 20429, { kind: 'rate_limited' }],

@@ -180,6 +180,7 @@ describe('on a clock that the test moves', () => {
 
   test.each([
     ['a replayed error', new ProviderOutage('replayed', 'Stripe answered 500')],
+    ['an object that the key cannot read', new ProviderOutage('denied', 'Stripe answered 404')],
     ['a key in flight', new ProviderOutage('in_flight', 'Stripe answered 409')],
     ['a rejected request', new ProviderRejection('amount_too_small', 'Stripe answered 400')],
     ['a bug', new TypeError('undefined is not a function')],

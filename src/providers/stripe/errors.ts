@@ -7,6 +7,8 @@ export type StripeError = InstanceType<typeof Stripe.errors.StripeError>;
 /** Says which refusals are the request's own fault. Any other is taken for a fault in our set-up. */
 export type RejectionRule = (error: StripeError) => boolean;
 
+const RETRY_DENIED_AFTER_MS = 60_000;
+
 const SET_UP_CODES = new Set([
   'account_invalid',
   'api_key_expired',
@@ -31,6 +33,18 @@ export function failureOf(error: unknown, isRejection?: RejectionRule): Provider
     return new ProviderRejection(code, message);
   }
   return new ProviderOutage(outageKind(error), message, retryAfterMs(error.headers?.['retry-after']));
+}
+
+/** As `failureOf`, for a call about an existing object. Stripe may deny that one for ever and still be well. */
+export function failureAboutObject(
+  error: unknown,
+  isRejection?: RejectionRule,
+): ProviderOutage | ProviderRejection {
+  const failure = failureOf(error, isRejection);
+  const isDenied = isRefusal(error) || error instanceof Stripe.errors.StripePermissionError;
+  return isDenied && failure instanceof ProviderOutage && failure.kind === 'unavailable'
+    ? new ProviderOutage('denied', failure.message, RETRY_DENIED_AFTER_MS)
+    : failure;
 }
 
 export const badCardOrAmount: RejectionRule = (error) =>

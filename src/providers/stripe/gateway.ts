@@ -10,6 +10,7 @@ import { ProviderOutage } from '../failures.js';
 import { toStripeMoney } from './amounts.js';
 import {
   badCardOrAmount,
+  failureAboutObject,
   failureOf,
   isRefusal,
   isReplayed,
@@ -117,12 +118,12 @@ export class StripeGateway {
   }
 
   fetchPayment(gatewayId: string): Promise<GatewayPayment> {
-    return this.call(() => this.retrieve(gatewayId));
+    return this.callAboutObject(() => this.retrieve(gatewayId));
   }
 
   /** Answers `void`, or `paid` or `processing` if it came too late. */
   voidPayment(gatewayId: string): Promise<GatewayPayment> {
-    return this.call(async () => {
+    return this.callAboutObject(async () => {
       try {
         // No fixed key: voiding twice is harmless, and a key could replay a stored error for a day.
         return isCheckout(gatewayId)
@@ -139,7 +140,7 @@ export class StripeGateway {
 
   createRefund(order: RefundOrder): Promise<GatewayRefund> {
     const { refundId, idempotencyKey, reservationId, intentId } = order;
-    return this.call(async (isLate) => {
+    return this.callAboutObject(async (isLate) => {
       const { amount } = toStripeMoney(order.amountMinor, order.currency);
       const refund = await answerTo(
         this.stripe.refunds.create(
@@ -150,18 +151,18 @@ export class StripeGateway {
       if (!isStale(refund)) return refundOf(refund);
       const current = await this.refundsOf(intentId, isLate).catch((error: unknown) => {
         // The refund exists, so a failure to read it back is never a rejection.
-        throw failureOf(error);
+        throw failureAboutObject(error);
       });
       return refundOf(current.find(({ id }) => id === refund.id) ?? refund);
     }, notRefundable);
   }
 
   listRefunds(intentId: string): Promise<GatewayRefund[]> {
-    return this.call(async (isLate) => (await this.refundsOf(intentId, isLate)).map(refundOf));
+    return this.callAboutObject(async (isLate) => (await this.refundsOf(intentId, isLate)).map(refundOf));
   }
 
   listDisputes(intentId: string): Promise<GatewayDispute[]> {
-    return this.call(async (isLate) => {
+    return this.callAboutObject(async (isLate) => {
       const disputes = await everyPage(
         (page) => this.stripe.disputes.list({ payment_intent: intentId, ...page }),
         isLate,
@@ -206,14 +207,22 @@ export class StripeGateway {
     return everyPage((page) => this.stripe.refunds.list({ payment_intent: intentId, ...page }), isLate);
   }
 
+  private callAboutObject<T>(
+    work: (isLate: () => boolean) => Promise<T>,
+    isRejection?: RejectionRule,
+  ): Promise<T> {
+    return this.call(work, isRejection, failureAboutObject);
+  }
+
   private async call<T>(
     work: (isLate: () => boolean) => Promise<T>,
     isRejection?: RejectionRule,
+    toFailure = failureOf,
   ): Promise<T> {
     try {
       return await withDeadline('Stripe', this.timeoutMs, work);
     } catch (error) {
-      throw failureOf(error, isRejection);
+      throw toFailure(error, isRejection);
     }
   }
 }
