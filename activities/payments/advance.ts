@@ -55,7 +55,7 @@ export async function advancePayment(
 
   const mustStop = mustStopCharging(state, store.clock());
   if (mustStop && attempt?.status !== 'OPEN') {
-    const wasUpToPayer = waitStatus !== null || reservation.paymentMethod !== 'card';
+    const wasUpToPayer = reservation.paymentMethod !== 'card';
     return transact(store, SYSTEM, (change) =>
       endUnpaid(change, id, wasUpToPayer ? 'payment_expired' : 'gateway_unavailable'),
     );

@@ -1,6 +1,9 @@
-import { afterAll, afterEach, beforeAll, expect, inject, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, inject, test, vi } from 'vitest';
 import { MINUTE_MS, SECOND_MS } from '../../src/domain/clock.js';
+import { findLiveAttempt, recordAttemptResult } from '../../src/domain/payments/attempts.js';
 import { sagaOf } from '../../src/domain/runs.js';
+import { GATEWAY, transact } from '../../src/domain/store.js';
+import { ProviderOutage } from '../../src/providers/failures.js';
 import { startTestApp, type TestApp } from '../support/app.js';
 import { startTimeSkipping } from '../support/engines.js';
 import {
@@ -162,4 +165,22 @@ test('an external payment at minute 40 is recorded and repaid, and the booking s
   });
   expect(settled.status).toBe(200);
   expect(await app.reservation(id)).toMatchObject({ ...EXPIRED, refundedMinor: 1500, refundingMinor: 0 });
+});
+
+test('an abandoned checkout expires even if the webhook of its void arrives and the answer does not', async () => {
+  const waiting = await book(CHECKOUT);
+  const { gateway, store } = app.service;
+  const attempt = (await findLiveAttempt(store.db, waiting.id))!;
+  const voidPayment = gateway.voidPayment.bind(gateway);
+  vi.spyOn(gateway, 'voidPayment').mockImplementationOnce(async (gatewayId) => {
+    const shown = await voidPayment(gatewayId);
+    await transact(store, GATEWAY, (change) =>
+      recordAttemptResult(change, attempt, shown, { wakeSaga: true }),
+    );
+    throw new ProviderOutage('timeout', 'Stripe did not answer in time');
+  });
+
+  await skipTo(waiting, WAIT_MS + SECOND_MS);
+
+  await app.untilReservation(waiting.id, EXPIRED);
 });

@@ -8,7 +8,7 @@ import {
   refuseIfCancelled,
   updateReservation,
 } from '../reservations/reservation.js';
-import { handleOf, openWait, type WaitHandle } from '../waits/waits.js';
+import { findWait, handleOf, openWait, type WaitHandle } from '../waits/waits.js';
 import { findLiveAttempt, paymentWaitId, type PaymentState } from './attempts.js';
 import { dueMinor, keptMinor } from './balance.js';
 import { PAYMENT_CONFIRMED } from './receive-payment.js';
@@ -86,7 +86,10 @@ export async function endUnpaid(
   refuseIfCancelled(reservation);
   if (isSettled(reservation)) return SETTLED;
   if ((await findLiveAttempt(change.tx, id))?.status === 'OPEN') return UNKNOWN;
-  if (reason === 'payment_expired') throw new Refusal(reason, 'The payment did not arrive in time.');
+  // A payer who was asked and did not pay has abandoned the booking, whatever the gateway did afterwards.
+  if (reason === 'payment_expired' || (await findWait(change.tx, paymentWaitId(id)))) {
+    throw new Refusal('payment_expired', 'The payment did not arrive in time.');
+  }
   if (!reservation.allowPayAtGate || change.now >= reservation.endsAt) {
     throw new Refusal(reason, 'The payment gateway is unavailable.');
   }
