@@ -91,6 +91,23 @@ describe('matching', () => {
     expect(await messagesTo(app, driver.phone)).toHaveLength(1);
   });
 
+  test('a transfer sent again with the right key is no longer unmatched, and one used twice is flagged', async () => {
+    const [first, second] = [await bookAndSuspend(app, EXTERNAL), await bookAndSuspend(app, EXTERNAL)];
+    const transfer = { transactionId: 'UPI-MISTYPED' };
+    const items = async () =>
+      (await app.attention()).filter(({ summary }) => summary.includes('UPI-MISTYPED'));
+    await app.postPayment(randomUUID(), transfer);
+    expect(await items()).toHaveLength(1);
+
+    await app.postPayment(first.id, transfer);
+    expect(await items()).toEqual([]);
+
+    expect((await app.postPayment(second.id, transfer)).body.matched).toEqual([second.id]);
+    expect(await items()).toMatchObject([
+      { kind: 'unmatched_money', reservationId: second.id, summary: expect.stringContaining(first.id) },
+    ]);
+  });
+
   test('an event with another name wakes nothing', async () => {
     const waiting = await bookAndSuspend(app, EXTERNAL);
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { raiseAttention } from '../attention/items.js';
+import { clearAttention, raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
 import type { Reservation } from '../db/schema.js';
 import { derivedId } from '../ids.js';
@@ -7,7 +7,7 @@ import { AmountMinor, Currency, Id, line, parseInput } from '../input/fields.js'
 import { formatMoney } from '../money.js';
 import { isUndecided, tryLockReservation } from '../reservations/reservation.js';
 import { storeEvent, type IncomingEvent } from '../waits/events.js';
-import { findWait } from '../waits/waits.js';
+import { findWait, lockKey } from '../waits/waits.js';
 import { paymentWaitId } from './attempts.js';
 import { dueMinor } from './balance.js';
 import {
@@ -56,6 +56,8 @@ export async function receiveExternalEvent(
   if (!(await storeEvent(change, event))) return DUPLICATE;
   if (!data) return UNMATCHED;
 
+  // Two events about one transfer must see each other, whichever reservations they name.
+  await lockKey(change, transferId(data));
   const reservation = await tryLockReservation(change, key);
   if (!reservation) {
     await raiseUnmatched(change, key, data);
@@ -70,11 +72,15 @@ export async function receiveExternalEvent(
     reference,
   };
   const objection = await objectionTo(change, reservation, payment);
-  if (objection)
-    return (await turnPaymentAway(change, reservation, payment, objection)) ? UNMATCHED : DUPLICATE;
+  if (objection) {
+    if (!(await turnPaymentAway(change, reservation, payment, objection))) return DUPLICATE;
+    await accountForTransfer(change, key, data);
+    return UNMATCHED;
+  }
 
   const paid = await receivePayment(change, reservation, payment);
   if (!paid) return DUPLICATE;
+  await accountForTransfer(change, key, data);
   if (reservation.status === 'PAY_AT_GATE') return { matched: [key], duplicate: false };
   const isAwaited = isUndecided(reservation) && dueMinor(reservation) > 0;
   const isMatched = isAwaited && (await announcePayment(change, paid, event, { keepIfEarly: true }));
@@ -94,13 +100,56 @@ async function objectionTo(
   return change.now > reservation.payBy || wait?.status === 'TIMED_OUT' ? 'late' : undefined;
 }
 
-function raiseUnmatched(change: Change, key: string, data: PaymentData): Promise<void> {
-  const { transactionId, amountMinor, currency } = data;
-  return raiseAttention(change, {
+/** The same for every event about one transfer, whatever key it was sent with. */
+function transferId({ transactionId, amountMinor, currency }: PaymentData): string {
+  return derivedId('transfer', transactionId, String(amountMinor), currency);
+}
+
+async function raiseUnmatched(change: Change, key: string, data: PaymentData): Promise<void> {
+  const { amountMinor, currency } = data;
+  const otherId = await otherReservationWith(change, key, data);
+  const warning = otherId ? ` It is already entered under reservation ${otherId}.` : '';
+  await raiseAttention(change, {
     kind: 'unmatched_money',
-    reference: derivedId('ext', key, transactionId),
-    summary: `Payment ${transactionId} of ${formatMoney(amountMinor, currency)} names a reservation that does not exist.`,
+    reference: transferId(data),
+    summary: `${describe(data)} names a reservation that does not exist.${warning}`,
     amountMinor,
     currency,
   });
+}
+
+/** A transfer that has just been entered is no longer unmatched, but it may now be counted twice. */
+async function accountForTransfer(change: Change, reservationId: string, data: PaymentData): Promise<void> {
+  await clearAttention(change, ['unmatched_money'], transferId(data));
+  const otherId = await otherReservationWith(change, reservationId, data);
+  if (!otherId) return;
+  await raiseAttention(change, {
+    kind: 'unmatched_money',
+    reference: `${transferId(data)} ${reservationId}`,
+    reservationId,
+    summary: `${describe(data)} is also entered under reservation ${otherId}. Check that it covers both.`,
+    amountMinor: data.amountMinor,
+    currency: data.currency,
+  });
+}
+
+async function otherReservationWith(
+  { tx }: Change,
+  reservationId: string,
+  { transactionId, amountMinor, currency }: PaymentData,
+): Promise<string | undefined> {
+  const entry = await tx
+    .selectFrom('ledger')
+    .select('reservationId')
+    .where('reference', '=', transactionId)
+    .where('method', '=', 'external')
+    .where('amountMinor', '=', amountMinor)
+    .where('currency', '=', currency)
+    .where('reservationId', '<>', reservationId)
+    .executeTakeFirst();
+  return entry?.reservationId;
+}
+
+function describe({ transactionId, amountMinor, currency }: PaymentData): string {
+  return `Payment ${transactionId} of ${formatMoney(amountMinor, currency)}`;
 }
