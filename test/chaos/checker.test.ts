@@ -86,6 +86,7 @@ function soundDay() {
   const evidence: Evidence = {
     reservations: [paid, transfer, gate, cancelled, late],
     tickets: [ticket],
+    answeredBy: { 'ticket-1': ['first'] },
     books: {
       charges: [charge('paid'), charge('cancelled')],
       refunds: [refund('paid', 500), refund('cancelled', 1500)],
@@ -114,6 +115,7 @@ function soundDay() {
     told: {
       bookings: [{ ...paid }, { ...gate }, { ...cancelled, status: 'COMPLETED' }],
       soldOut: [{ ...stay(13, 14), released: [] }],
+      leftEarly: ['late'],
       cancellations: ['cancelled'],
       gatePayments: [],
       events: [
@@ -153,6 +155,7 @@ const BREACHES: Record<string, [name: string, complaint: RegExp, spoil: (day: Da
     ['two reservations for one request', /made 2 reservations/, (d) => (d.late.driver = d.gate.driver)],
   ],
   'No lost money': [
+    ['a paid booking cancelled unasked', /though nobody asked/, (d) => d.told.cancellations.pop()],
     ['a charge for nobody', /belongs to no reservation/, (d) => d.books.charges.push(charge('nobody'))],
     [
       'a charge on a booking that is due at the gate',
@@ -177,6 +180,12 @@ const BREACHES: Record<string, [name: string, complaint: RegExp, spoil: (day: Da
     ['a hold that was never released', /offers 0 spots/, (d) => (d.availability[1]!.free = 0)],
   ],
   'No lost or invented message': [
+    [
+      'a decline that nobody heard of',
+      /never got the cancellation/,
+      (d) => [(d.late.reason = 'card_declined'), lose(d, 'phone-late', 'cancelled')],
+    ],
+    ['a cancellation before its confirmation', /after the cancellation/, (d) => d.books.messages.reverse()],
     ['a lost confirmation', /never got the booking notice/, (d) => lose(d, 'phone-transfer', 'confirmed')],
     ['a lost mail', /example.com never got/, (d) => lose(d, 'driver@example.com', 'confirmed')],
     ['a lost cancellation', /never got the cancellation/, (d) => lose(d, 'phone-late', 'cancelled')],
@@ -204,6 +213,18 @@ const BREACHES: Record<string, [name: string, complaint: RegExp, spoil: (day: Da
     ['a late answer that counted', /too late/, (d) => (d.ticket.approver = 'second')],
   ],
   'Acknowledged means committed': [
+    ['an accepted transfer that booked nothing', /all the same/, (d) => (d.transfer.status = 'CANCELLED')],
+    [
+      'a first approval of two that is gone',
+      /decision of other/,
+      (d) =>
+        d.told.decisions.push({
+          ticketId: 'ticket-1',
+          approver: 'other',
+          isAccepted: true,
+          status: 'AWAITING_APPROVAL',
+        }),
+    ],
     ['a booking that is gone', /paid was acknowledged and is gone/, (d) => d.reservations.shift()],
     ['a booking on another spot', /another spot/, (d) => (d.gate.spot = 'A9')],
     ['a confirmation that was rolled back', /was COMPLETED/, (d) => (d.paid.execution = finished('SKIPPED'))],

@@ -6,7 +6,7 @@ import { Backlog } from './backlog.js';
 import { Callers } from './callers.js';
 import type { Evidence, ShownReservation, Stay } from './checker/evidence.js';
 import { Line } from './line.js';
-import type { Finding, Outcome, RunOptions } from './report.js';
+import { atMost, type Finding, type Outcome, type RunOptions } from './report.js';
 
 /** What a run has to work with. It starts the service's processes itself. */
 export interface Arena {
@@ -39,6 +39,11 @@ export async function inArena(
     const findings = await play({ stack, callers, backlog });
     await stack.sandbox.clearFaults();
     await backlog.settle(onProgress);
+    findings.push(
+      atMost('Runs still owed after settling', 0, (await backlog.runs()).length),
+      atMost('Outbox entries left after settling', 0, await backlog.outbox()),
+      atMost('Answers of 500', 0, callers.line.internalErrors),
+    );
     const { faultHits, ...books } = await stack.sandbox.books();
     return { findings, faultHits, evidence: { books, ...(await askTheApi(callers)) } };
   } finally {
@@ -59,7 +64,15 @@ async function askTheApi({ line, spots, told }: Callers): Promise<Omit<Evidence,
     availability.push({ ...stay, free: (await line.get<{ free: number }>(path)).free });
   }
   const tickets = await line.list<Evidence['tickets'][number]>('/v1/tickets');
-  return { reservations, tickets, attention: await line.list('/v1/attention'), availability, spots, told };
+  const answeredBy: Evidence['answeredBy'] = {};
+  for (const { id } of tickets) {
+    const { data } = await line.get<{ data: { type: string; actor: string }[] }>(
+      `/v1/tickets/${id}/timeline`,
+    );
+    answeredBy[id] = data.flatMap(({ type, actor }) => (type === 'ticket.answered' ? actor : []));
+  }
+  const attention = await line.list<Evidence['attention'][number]>('/v1/attention');
+  return { reservations, tickets, answeredBy, attention, availability, spots, told };
 }
 
 async function keepLogs(from: string, to: string): Promise<void> {

@@ -9,7 +9,7 @@ import type { Callers } from './callers.js';
 import { sumOf } from './checker/groups.js';
 import { PATIENCE_MS, until } from './pacing.js';
 
-/** The work still under way. It reads Holdfast's database, so it only says when to look: it is never evidence. */
+/** The work still under way. It reads Holdfast's database, so it can fail a run but never vouch for one. */
 export class Backlog {
   constructor(
     private readonly db: Database,
@@ -25,7 +25,7 @@ export class Backlog {
     return sumOf(await readOutboxLag(this.db), ({ pending }) => pending);
   }
 
-  /** Returns when nothing is left, or when the backlog has stopped shrinking: the checker then names what is stuck. */
+  /** Returns when nothing is left, or when the backlog has stopped shrinking. What is left then fails the run. */
   settle(onProgress: OnProgress): Promise<void> {
     return withProgress(onProgress, 'Letting everything settle', async () => {
       let least = { size: Infinity, at: performance.now() };

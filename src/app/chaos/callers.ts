@@ -95,6 +95,7 @@ export class Callers {
     }
     const shown = body.reservationId ? await this.reservation(body.reservationId) : body;
     this.told.bookings.push(shown);
+    if (order.isAsync && status === 202) this.told.leftEarly.push(shown.id);
     return shown;
   }
 

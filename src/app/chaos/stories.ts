@@ -22,6 +22,7 @@ export const ONE_APPROVER_UP_TO_MINOR = 1000;
 export const STORIES: Record<string, (cast: Cast) => Promise<unknown>> = {
   paysByCard: ({ callers }) => callers.book({ hasEmail: true }),
   isDeclined: ({ callers }) => callers.book({ payment: 'declined' }),
+  isDeclinedAfterLeaving: ({ callers }) => callers.book({ payment: 'declined', isAsync: true }),
   paysWith3DSecure: async (cast) => payOnPage(cast, await arrive(cast, 'secure')),
   paysAtCheckout: async (cast) => payOnPage(cast, await arrive(cast, 'checkout')),
   neverPays: ({ callers }) => callers.book({ payment: 'checkout' }),

@@ -23,10 +23,21 @@ export function* unkeptAcknowledgements(evidence: Evidence): Iterable<string> {
   for (const { shown, offlineMinor } of accountsOf(evidence)) {
     if (shown.paidMinor < offlineMinor) yield `An acknowledged payment for ${shown.id} is gone.`;
   }
+  const paidInTime = [
+    ...told.events.flatMap(({ matched }) => matched),
+    ...told.gatePayments.map(({ reservationId }) => reservationId),
+  ];
+  for (const id of paidInTime) {
+    if (reservations.get(id)?.status === 'CANCELLED' && !told.cancellations.includes(id)) {
+      yield `A payment for ${id} was accepted, and the booking was cancelled all the same.`;
+    }
+  }
   for (const id of told.tickets) if (!tickets.has(id)) yield `Ticket ${id} was acknowledged and is gone.`;
   for (const decision of told.decisions) {
     const shown = tickets.get(decision.ticketId);
-    if (decision.isAccepted && isDecided(decision) && shown?.status !== decision.status) {
+    const isRecorded = evidence.answeredBy[decision.ticketId]?.includes(decision.approver);
+    const isUndone = isDecided(decision) && shown?.status !== decision.status;
+    if (decision.isAccepted && (!isRecorded || isUndone)) {
       yield `The decision of ${decision.approver} on ticket ${decision.ticketId} is gone.`;
     }
   }

@@ -8,6 +8,8 @@ export interface Evidence {
   books: Pick<Books, 'charges' | 'refunds' | 'confirms' | 'messages'>;
   reservations: ShownReservation[];
   tickets: ShownTicket[];
+  /** For each ticket, those whose answers its timeline shows. */
+  answeredBy: Record<string, string[]>;
   /** The open items. */
   attention: Pick<AttentionView, 'kind' | 'reservationId' | 'ticketId' | 'amountMinor'>[];
   /** What the API offers in the end, for each stay that was asked for. */
@@ -55,6 +57,8 @@ export interface Told {
   bookings: Pick<ShownReservation, 'id' | 'status' | 'spot' | 'amountMinor'>[];
   /** `released` names the reservations known to have given up their spot before the caller asked. */
   soldOut: (Stay & { released: string[] })[];
+  /** Bookings whose caller did not wait for the outcome, and was not refused. */
+  leftEarly: string[];
   cancellations: string[];
   gatePayments: { reservationId: string; amountMinor: number }[];
   events: { messageId: string; key: string; amountMinor: number; matched: string[]; duplicate: boolean }[];
@@ -67,6 +71,7 @@ export function nothingTold(): Told {
   return {
     bookings: [],
     soldOut: [],
+    leftEarly: [],
     cancellations: [],
     gatePayments: [],
     events: [],

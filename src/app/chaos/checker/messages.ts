@@ -10,12 +10,18 @@ interface News {
   isOptional?: boolean;
 }
 
+const BOOKED = /^Parking (confirmed|booked)/;
+const CANCELLED = /is cancelled/;
 const OUTCOMES = { APPROVED: 'was approved', REJECTED: 'was rejected', EXPIRED: 'expired' };
 
-export function* wrongMessages({ books, reservations, tickets }: Evidence): Iterable<string> {
+export function* wrongMessages({ books, reservations, tickets, told }: Evidence): Iterable<string> {
   const inboxes = groupBy(books.messages, ({ to }) => to);
   const subjects = [
-    ...reservations.map((shown) => ({ id: shown.id, contact: shown.driver, news: bookingNews(shown) })),
+    ...reservations.map((shown) => ({
+      id: shown.id,
+      contact: shown.driver,
+      news: bookingNews(shown, told.leftEarly.includes(shown.id)),
+    })),
     ...tickets.map((shown) => ({ id: shown.id, contact: shown.customer, news: ticketNews(shown) })),
   ];
 
@@ -36,14 +42,20 @@ export function* wrongMessages({ books, reservations, tickets }: Evidence): Iter
   for (const [text, count] of repeats(texts, ({ to, body }) => `${to}: ${body}`)) {
     yield `One text was sent ${count} times, to ${text}`;
   }
+  for (const [to, inbox] of groupBy(texts, (message) => message.to)) {
+    const cancelledAt = inbox.findIndex(({ body }) => CANCELLED.test(body));
+    if (cancelledAt !== -1 && inbox.slice(cancelledAt).some(({ body }) => BOOKED.test(body))) {
+      yield `${to} got the booking notice after the cancellation.`;
+    }
+  }
   const phones = new Set(subjects.map(({ contact }) => contact.phone));
   for (const { to } of texts) if (!phones.has(to)) yield `${to} got a text, and has no booking or ticket.`;
 }
 
-function bookingNews(shown: ShownReservation): News[] {
+function bookingNews(shown: ShownReservation, hasLeftEarly: boolean): News[] {
   const isBooked = wasBooked(shown);
   return [
-    { name: 'booking notice', wording: /^Parking (confirmed|booked)/, isTrue: isBooked },
+    { name: 'booking notice', wording: BOOKED, isTrue: isBooked },
     {
       name: 'payment confirmation',
       wording: /^Parking confirmed|paid in full/,
@@ -51,10 +63,11 @@ function bookingNews(shown: ShownReservation): News[] {
     },
     {
       name: 'cancellation',
-      wording: /is cancelled/,
+      wording: CANCELLED,
       isTrue: shown.status === 'CANCELLED',
-      // A caller who is refused on the spot gets that as the answer instead.
-      isOptional: shown.reason === 'card_declined' || shown.reason === 'gateway_unavailable',
+      // A caller who waits gets these as the answer instead.
+      isOptional:
+        !hasLeftEarly && (shown.reason === 'card_declined' || shown.reason === 'gateway_unavailable'),
     },
   ];
 }

@@ -30,6 +30,9 @@ export function* lostMoney(evidence: Evidence): Iterable<string> {
     if (paidMinor - refundedMinor + shown.dueMinor - shown.refundingMinor !== costMinor) {
       yield `Reservation ${shown.id} should cost ${costMinor}, but ${paidMinor} was paid and ${refundedMinor} refunded, with ${shown.dueMinor} due and ${shown.refundingMinor} being refunded.`;
     }
+    if (chargedMinor > 0 && shown.status === 'CANCELLED' && !evidence.told.cancellations.includes(shown.id)) {
+      yield `Reservation ${shown.id} was charged, and then cancelled though nobody asked.`;
+    }
     if (shown.paidMinor !== paidMinor || shown.refundedMinor !== refundedMinor) {
       yield `Reservation ${shown.id} shows ${shown.paidMinor} paid and ${shown.refundedMinor} refunded, but it was ${paidMinor} and ${refundedMinor}.`;
     }

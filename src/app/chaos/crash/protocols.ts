@@ -14,6 +14,7 @@ const TIMELINE_TYPE = /^[a-z]+\.[a-z_]+$/;
 
 /** An effect is the COMMIT of a transaction that wrote, or a write outside any transaction. */
 export function postgresReader(): Reader {
+  const prepared = new Map<string, string>();
   let hasStarted = false;
   let isInTransaction = false;
   let writes: string[] = [];
@@ -28,7 +29,7 @@ export function postgresReader(): Reader {
       hasStarted = true;
       return { length: unread.readInt32BE(0) };
     }
-    const request = readStatement(unread);
+    const request = readStatement(unread, prepared);
     if (!request) return undefined;
     const { length, sql } = request;
     writes.push(...(sql.match(WRITE) ?? []).map((write) => write.replace('"', '')));
@@ -48,15 +49,21 @@ export function postgresReader(): Reader {
 }
 
 /** Reads on to the message that makes the server answer, so that no part of a statement goes ahead. */
-function readStatement(unread: Buffer): { length: number; sql: string; values: string[] } | undefined {
+function readStatement(
+  unread: Buffer,
+  prepared: Map<string, string>,
+): { length: number; sql: string; values: string[] } | undefined {
   let [sql, values] = ['', [] as string[]];
   for (let start = 0; start + 5 <= unread.length;) {
     const type = unread.toString('latin1', start, start + 1);
     const end = start + 1 + unread.readInt32BE(start + 1);
     if (end > unread.length) return undefined;
     const body = unread.subarray(start + 5, end);
-    if (type === 'Q' || type === 'P') sql = body.toString().split('\0')[type === 'Q' ? 0 : 1] ?? '';
-    if (type === 'B') values = boundValues(body);
+    const [first = '', second = ''] = body.toString().split('\0', 2);
+    if (type === 'Q') sql = first;
+    // A prepared statement's text is sent once on each connection, and after that only its name.
+    if (type === 'P') prepared.set(first, second);
+    if (type === 'B') [sql, values] = [prepared.get(second) ?? '', boundValues(body)];
     if (!'PBDEHC'.includes(type)) return { length: end, sql, values };
     start = end;
   }

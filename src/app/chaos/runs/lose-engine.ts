@@ -14,7 +14,8 @@ const WORKFLOWS: Run['workflow'][] = ['reserveAndPrepay', 'cancelReservation', '
 // The longest timeout there is, so that a call whose answer was lost is still open when the worker dies.
 const SETTINGS = { GATEWAY_TIMEOUT: '30s', SWEEP_EVERY: '2s' };
 /** Deadlines are stored by the process that takes the request. This one's fall after the engine is lost. */
-const HASTY = { PAYMENT_WAIT: '12s', APPROVAL_WAIT: '12s' };
+const HASTY_WAIT_MS = 12_000;
+const HASTY = { PAYMENT_WAIT: `${HASTY_WAIT_MS}ms`, APPROVAL_WAIT: `${HASTY_WAIT_MS}ms` };
 
 interface Stage extends Arena {
   manager: Approver;
@@ -153,9 +154,15 @@ async function watchDeadlines({ callers }: Stage, { answered, abandoned }: OpenW
     if (!deadline || execution.waitingFor[0]?.deadline !== deadline) moved++;
   }
   return [
+    atLeast('deadlines compared', EACH, answered.length),
     atMost('deadlines that moved', 0, moved),
     atMost('waits that timed out early', 0, latenessMs.filter((ms) => ms < 0).length),
-    { what: 'latest timeout, ms after its deadline', observed: Math.max(0, ...latenessMs) },
+    atLeast('waits that were left to time out', EACH, latenessMs.length),
+    // A timer that began again from nothing would be later than this.
+    {
+      ...atMost('latest timeout, ms after its deadline', HASTY_WAIT_MS, Math.max(0, ...latenessMs)),
+      isTarget: true,
+    },
   ];
 }
 

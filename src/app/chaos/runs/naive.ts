@@ -14,6 +14,7 @@ export async function naive({ seed, payments: count, onProgress }: RunOptions): 
       books,
       reservations,
       tickets: [],
+      answeredBy: {},
       attention: [],
       availability: [],
       spots: {},

@@ -4,7 +4,7 @@ import { inArena, type Arena } from '../arena.js';
 import type { ShownReservation } from '../checker/evidence.js';
 import { payNaively } from '../naive-client.js';
 import { inBackground, inParallel, until } from '../pacing.js';
-import { atMost, type Finding, type Outcome, type RunOptions } from '../report.js';
+import { atMost, countReached, type Finding, type Outcome, type RunOptions } from '../report.js';
 
 const TIMEOUT_MS = 5 * SECOND_MS;
 const OPEN_FOR_MS = 5 * SECOND_MS;
@@ -60,10 +60,12 @@ async function whileSlow({ stack: { sandbox }, callers }: Arena, payments: numbe
       ),
     2 * SECOND_MS,
   );
-  const calls = (await sandbox.counts()).confirms - before.confirms;
+  const confirms = (await sandbox.books()).confirms.slice(before.confirms);
+  const [calls, reached] = [confirms.length, countReached(confirms)];
   return [
     atMost('Slow: charge calls per payment, Holdfast', MOST_CALLS_PER_PAYMENT, per(calls, payments)),
-    { what: 'Slow: charge calls in all', observed: calls },
+    { what: 'Slow: payments that reached the gateway', observed: reached },
+    { what: 'Slow: charge calls for each of those', observed: per(calls, Math.max(1, reached)) },
   ];
 }
 

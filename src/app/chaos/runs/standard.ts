@@ -42,6 +42,10 @@ export function standard(options: RunOptions): Promise<Outcome> {
     return [
       atLeast('Payments that reached the gateway', Math.ceil(0.95 * payments), reached),
       atMost('Left HELD or PAY_AT_GATE by the load', 0, (states.HELD ?? 0) + (states.PAY_AT_GATE ?? 0)),
+      {
+        what: 'Reservations that reached the gateway, %',
+        observed: Math.floor((100 * reached) / reservations.length),
+      },
       { what: 'Turned away by the breaker, and booked again', observed: turnedAway },
       ...tally(
         'First answered',
