@@ -28,7 +28,7 @@ export function createActivities(dependencies: Dependencies): Activities {
     ...refundActivities(dependencies),
     ...linkActivities(dependencies),
     ...waitActivities(store),
-    ...ticketActivities(store),
+    ...ticketActivities(dependencies),
   };
   const steps = Object.entries(activities) as [string, Step][];
   return {

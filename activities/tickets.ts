@@ -1,4 +1,4 @@
-import { SYSTEM, transact, type Store } from '../src/domain/store.js';
+import { SYSTEM, transact } from '../src/domain/store.js';
 import {
   applyTimeoutPolicy,
   classifyTicket,
@@ -9,6 +9,8 @@ import {
   type Verdict,
 } from '../src/domain/tickets/steps.js';
 import type { WaitHandle } from '../src/domain/waits/waits.js';
+import type { Dependencies } from './dependencies.js';
+import { NotSettledYet, patiently } from './resilience/retrying.js';
 
 export interface TicketActivities {
   classifyTicket: (id: string) => Promise<void>;
@@ -19,16 +21,20 @@ export interface TicketActivities {
   confirmToCustomer: (id: string) => Promise<void>;
 }
 
-export function ticketActivities(store: Store): TicketActivities {
+export function ticketActivities(dependencies: Dependencies): TicketActivities {
+  const { store } = dependencies;
   return {
     classifyTicket: (id) => transact(store, SYSTEM, (change) => classifyTicket(change, id)),
     notifyApprovers: (id) => transact(store, SYSTEM, (change) => notifyApprovers(change, id)),
     remindApprovers: (id, waitId) => transact(store, SYSTEM, (change) => remindApprovers(change, id, waitId)),
     applyTimeoutPolicy: (id, waitId) =>
       transact(store, SYSTEM, (change) => applyTimeoutPolicy(change, id, waitId)),
-    actOnDecision: async (id, verdict) => {
-      if (verdict === 'approved') await transact(store, SYSTEM, (change) => grantRefund(change, id));
-    },
+    actOnDecision: (id, verdict) =>
+      patiently(dependencies, async () => {
+        if (verdict !== 'approved') return;
+        const isGranted = await transact(store, SYSTEM, (change) => grantRefund(change, id));
+        if (!isGranted) throw new NotSettledYet("The booking's payment has not ended");
+      }),
     confirmToCustomer: (id) => transact(store, SYSTEM, (change) => confirmToCustomer(change, id)),
   };
 }

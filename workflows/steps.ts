@@ -14,12 +14,11 @@ export const {
   notifyApprovers,
   remindApprovers,
   applyTimeoutPolicy,
-  actOnDecision,
   confirmToCustomer,
 } = proxyLocalActivities<Activities>(DATABASE_STEP);
 
 export const { requestPayment } = proxyLocalActivities<Activities>(FIRST_CHARGE);
 
 // These may retry for days. As regular activities they do so without holding a worker or growing the history.
-export const { reconcilePayment, voidAttempt, payRefund, sendPaymentLink, closePaymentLink } =
+export const { reconcilePayment, voidAttempt, payRefund, sendPaymentLink, closePaymentLink, actOnDecision } =
   proxyActivities<Activities>(GATEWAY_STEP);

@@ -2,9 +2,16 @@ import {
   commitAttempt,
   planAttempt,
   readPaymentState,
+  recordAttemptResult,
   type PaymentState,
 } from '../../src/domain/payments/attempts.js';
-import { awaitLinkPayment, closePaymentLink, wantsLink } from '../../src/domain/payments/links.js';
+import {
+  awaitLinkPayment,
+  closePaymentLink,
+  dropNeedlessRequest,
+  giveUpOnLink,
+  wantsLink,
+} from '../../src/domain/payments/links.js';
 import { SYSTEM, transact } from '../../src/domain/store.js';
 import type { WaitHandle } from '../../src/domain/waits/waits.js';
 import { ProviderRejection } from '../../src/providers/failures.js';
@@ -16,7 +23,7 @@ import { voidIfOpen } from './voids.js';
 export interface LinkActivities {
   /** Returns null if no link is needed any more, or the gateway will not make one. */
   sendPaymentLink: (id: string) => Promise<WaitHandle | null>;
-  closePaymentLink: (id: string) => Promise<void>;
+  closePaymentLink: (id: string, waitId: string) => Promise<void>;
 }
 
 export function linkActivities(dependencies: Dependencies): LinkActivities {
@@ -25,7 +32,16 @@ export function linkActivities(dependencies: Dependencies): LinkActivities {
   async function sendPaymentLink(id: string): Promise<WaitHandle | null> {
     const state = await readPaymentState(store.db, id);
     const { reservation, attempt } = state;
-    if (!wantsLink(reservation) || attempt?.status === 'PAID') return null;
+    if (!wantsLink(reservation)) {
+      await transact(store, SYSTEM, (change) => dropNeedlessRequest(change, id));
+      return null;
+    }
+    if (attempt?.status === 'PAID') {
+      await transact(store, SYSTEM, (change) =>
+        giveUpOnLink(change, id, 'the gateway has already taken a payment for this booking'),
+      );
+      return null;
+    }
     if (attempt?.status !== 'OPEN') {
       if (!(await tryCheckout(state))) return null;
     } else if (attempt.isVoidOrdered) {
@@ -46,19 +62,25 @@ export function linkActivities(dependencies: Dependencies): LinkActivities {
         markHealthy();
         return opened;
       }, state.breaker);
-      await transact(store, SYSTEM, (change) => commitAttempt(change, plan, checkout, wantsLink));
+      await transact(store, SYSTEM, async (change) => {
+        const attempt = await commitAttempt(change, plan, checkout, wantsLink);
+        // A replayed key can bring back a checkout that has expired. Recording that makes room for the next.
+        if (attempt) await recordAttemptResult(change, attempt, checkout, { wakeSaga: false });
+      });
       return true;
     } catch (failure) {
       if (!(failure instanceof ProviderRejection)) throw failure;
-      await transact(store, SYSTEM, (change) =>
-        Promise.resolve(change.note(plan.reservationId, 'payment.try_failed', { failure: failure.code })),
-      );
+      await transact(store, SYSTEM, (change) => {
+        change.note(plan.reservationId, 'payment.try_failed', { failure: failure.code });
+        return giveUpOnLink(change, plan.reservationId, `the gateway refused it (${failure.code})`);
+      });
       return false;
     }
   }
 
   return {
     sendPaymentLink: (id) => patiently(dependencies, () => sendPaymentLink(id)),
-    closePaymentLink: (id) => transact(store, SYSTEM, (change) => closePaymentLink(change, id)),
+    closePaymentLink: (id, waitId) =>
+      transact(store, SYSTEM, (change) => closePaymentLink(change, id, waitId)),
   };
 }

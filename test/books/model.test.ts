@@ -40,7 +40,7 @@ const WEATHER = {
 interface Model {
   id: string;
   outsideGatewayMinor: number;
-  grantedMinor: number;
+  ticketIds: string[];
   isCancelled: boolean;
 }
 
@@ -51,7 +51,7 @@ const ACTIONS = {
     if (paymentUrl) await app.sandbox.pay(paymentUrl);
   },
   async transfer(model: Model, amountMinor: number) {
-    const payment = { transactionId: `bank-${model.outsideGatewayMinor}`, amountMinor };
+    const payment = { transactionId: `bank-${model.id}-${model.outsideGatewayMinor}`, amountMinor };
     await Promise.all([app.postPayment(model.id, payment), app.postPayment(model.id, payment)]);
     model.outsideGatewayMinor += amountMinor;
   },
@@ -67,11 +67,16 @@ const ACTIONS = {
   },
   async approve(model: Model, amountMinor: number) {
     const { status } = await app.reservation(model.id);
-    const { grantedMinor = 0 } = await desk.grant(model.id, amountMinor);
-    const mostMinor = Math.min(amountMinor, PRICE - model.grantedMinor);
-    if (status === 'COMPLETED') expect(grantedMinor).toBe(mostMinor);
-    else expect(grantedMinor).toBeLessThanOrEqual(mostMinor);
-    model.grantedMinor += grantedMinor;
+    const ticketId = await desk.openTicket(model.id, amountMinor);
+    if (status === 'COMPLETED') {
+      for (const id of model.ticketIds) await app.untilTicket(id, { execution: { status: 'COMPLETED' } });
+      const mostMinor = Math.min(amountMinor, PRICE - (await grantedBy(model.ticketIds)));
+      expect((await desk.approve(ticketId)).grantedMinor).toBe(mostMinor);
+    } else {
+      // This ticket may have to wait for the booking's payment.
+      await desk.manager.api.post(`/v1/tickets/${ticketId}/decisions`, { decision: 'approved' });
+    }
+    model.ticketIds.push(ticketId);
   },
   async checkIn({ id }: Model) {
     expect([200, 409]).toContain((await desk.post(id, 'check-in')).status);
@@ -118,7 +123,7 @@ test.for(SEEDS)('random steps charge once, lose no money and sell no spot twice 
     // The stays drift forward, so that the lot is often full and never for good.
     const startsAtMs = opensAtMs + (step.hour + Math.floor(models.length / 2)) * HOUR_MS;
     const id = await book(lotId, startsAtMs, PAYMENTS[step.book], step.book !== 'card');
-    if (id) models.push({ id, outsideGatewayMinor: 0, grantedMinor: 0, isCancelled: false });
+    if (id) models.push({ id, outsideGatewayMinor: 0, ticketIds: [], isCancelled: false });
     if (step.book !== 'outage') continue;
     await desk.heal();
     await app.sandbox.setFaults({ ...weather, seed: seed + models.length });
@@ -165,7 +170,7 @@ async function settle() {
     const waiting = await Promise.all(owed.map(({ reservationId }) => app.reservation(reservationId!)));
     return owed.filter(
       ({ workflow }, index) =>
-        !['reserveAndPrepay', 'collectByLink'].includes(workflow) ||
+        !['reserveAndPrepay', 'collectByLink', 'ticketApproval'].includes(workflow) ||
         waiting[index]!.execution.status !== 'SUSPENDED',
     );
   }
@@ -174,11 +179,17 @@ async function settle() {
   expect(await audit(app.service)).toMatchObject({ mended: 0, differences: 0 });
 }
 
+async function grantedBy(ticketIds: string[]) {
+  const tickets = await Promise.all(ticketIds.map(app.ticket));
+  return tickets.reduce((sum, { grantedMinor = 0 }) => sum + grantedMinor, 0);
+}
+
 /** Promises 1 and 2, by the gateway's books. */
-async function judge({ id, outsideGatewayMinor, grantedMinor, isCancelled }: Model) {
+async function judge({ id, outsideGatewayMinor, ticketIds, isCancelled }: Model) {
+  const grantedMinor = await grantedBy(ticketIds);
   const { charges, refunds } = await desk.books(id);
   const { status, reason, dueMinor } = await app.reservation(id);
-  const items = await desk.itemsAbout(id);
+  const items = (await desk.itemsAbout(id)).filter(({ kind }) => kind !== 'refund_shortfall');
   const story = (await desk.timeline(id))
     .map(({ type, data }) => `${type} ${JSON.stringify(data)}`)
     .join('\n');

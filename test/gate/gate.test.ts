@@ -1,9 +1,14 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { HOUR_MS } from '../../src/domain/clock.js';
 import type { Page } from '../../src/domain/page.js';
 import type { GateAnswer } from '../../src/domain/reservations/gate-lookup.js';
+import { closePaymentLink } from '../../src/domain/payments/links.js';
+import { SYSTEM, transact } from '../../src/domain/store.js';
+import { closeAndSignal, lockOpenWait } from '../../src/domain/waits/waits.js';
+import { ProviderOutage, ProviderRejection } from '../../src/providers/failures.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
+import { SUSPENDED } from '../waits/support.js';
 
 let app: TestApp;
 let desk: Desk;
@@ -151,6 +156,72 @@ describe('collecting later', () => {
 
     await app.untilReservation(id, { status: 'COMPLETED', paidMinor: 3000, refundedMinor: 1500 });
     expect(await desk.refunds(id)).toEqual(['1500 succeeded']);
+  });
+
+  test('an expired link is followed by another only on request, however late it is closed', async () => {
+    const { store } = app.service;
+    const { id } = await desk.bookUnpaid();
+    const fireTimer = () =>
+      transact(store, SYSTEM, async (change) =>
+        closeAndSignal(change, (await lockOpenWait(change, id))!, 'TIMED_OUT'),
+      );
+    await desk.post(id, 'collect-later');
+    const { paymentUrl: first } = await app.untilReservation(id, SUSPENDED);
+
+    app.advanceClock(23 * HOUR_MS);
+    await desk.post(id, 'collect-later');
+    const expired = await fireTimer();
+    const { paymentUrl: second } = await app.untilReservation(id, SUSPENDED);
+    await transact(store, SYSTEM, (change) => closePaymentLink(change, id, expired.id));
+
+    expect(second).not.toBe(first);
+    expect(await app.reservation(id)).toMatchObject({ ...SUSPENDED, paymentUrl: second });
+    await fireTimer();
+    await app.untilReservation(id, { status: 'PAY_AT_GATE', execution: { status: 'COMPLETED' } });
+  });
+
+  test('tells staff when the gateway refuses to make a link', async () => {
+    const { id } = await desk.bookUnpaid();
+    vi.spyOn(app.service.gateway, 'openCheckout').mockRejectedValue(
+      new ProviderRejection('amount_too_small', 'Stripe answered 400'),
+    );
+    await desk.post(id, 'collect-later');
+
+    expect((await desk.untilItem('link_failed', id)).summary).toContain('amount_too_small');
+  });
+
+  test('tells staff when a payment of the wrong amount rules out another link', async () => {
+    const { id } = await desk.bookUnpaid();
+    await desk.post(id, 'collect-later');
+    const link = await untilLink(id);
+    const { gateway } = app.service;
+    const fetchPayment = gateway.fetchPayment.bind(gateway);
+    vi.spyOn(gateway, 'fetchPayment').mockImplementation(async (gatewayId) => ({
+      ...(await fetchPayment(gatewayId)),
+      amountMinor: 1400,
+    }));
+    await app.sandbox.pay(link);
+    await app.untilReservation(id, { status: 'PAY_AT_GATE', refundedMinor: 1400 });
+    await desk.payCash(id, 500);
+
+    expect(await desk.untilItem('link_failed', id)).toMatchObject({ amountMinor: 1000 });
+  });
+
+  test('makes another checkout when a replayed key brings back an expired one', async () => {
+    const { id } = await desk.bookUnpaid();
+    const { gateway } = app.service;
+    const openCheckout = gateway.openCheckout.bind(gateway);
+    vi.spyOn(gateway, 'openCheckout').mockImplementationOnce(async (order) => {
+      await app.sandbox.setFaults({ rates: { WEBHOOK_LOST: 1 } });
+      await gateway.voidPayment((await openCheckout(order)).gatewayId);
+      throw new ProviderOutage('timeout', 'Stripe did not answer in time');
+    });
+    await desk.post(id, 'collect-later');
+    const link = await untilLink(id);
+    await desk.heal();
+
+    await app.sandbox.pay(link);
+    await app.untilReservation(id, { status: 'COMPLETED', paidMinor: 1500 });
   });
 
   test('closes the link when the booking is cancelled', async () => {

@@ -255,3 +255,30 @@ describe('disputed money', () => {
     expect(await desk.itemsAbout(id)).toEqual([]);
   });
 });
+
+test('a refund approved while the charge is unknown waits for it, and is then paid', async () => {
+  const { id } = await desk.bookUnknown();
+  const ticketId = await desk.openTicket(id, 500);
+  await desk.manager.api.post(`/v1/tickets/${ticketId}/decisions`, { decision: 'approved' });
+  const steps = () => app.stepsOf({ workflow: 'ticketApproval', id: ticketId });
+  await expect.poll(() => steps().filter((name) => name === 'actOnDecision').length).toBeGreaterThan(1);
+  expect(steps()).not.toContain('confirmToCustomer');
+
+  await desk.heal();
+
+  await app.untilTicket(ticketId, { grantedMinor: 500, execution: { status: 'COMPLETED' } });
+  await expect.poll(() => desk.refunds(id)).toEqual(['500 succeeded']);
+});
+
+test('a refund approved on a part-paid booking reaches a person, and the driver is told so', async () => {
+  const reservation = await desk.bookUnpaid();
+  await desk.payCash(reservation.id, 500);
+  await desk.grant(reservation.id, 300);
+
+  expect(await desk.itemsAbout(reservation.id)).toMatchObject([
+    { kind: 'refund_shortfall', amountMinor: 300 },
+  ]);
+  await expect
+    .poll(() => desk.texts(reservation))
+    .toContainEqual(expect.stringContaining('staff will follow up'));
+});

@@ -282,7 +282,7 @@ describe('when something is slow', () => {
     await app.untilDelivered();
     await app.sandbox.setFaults({ rates: { NOTIFICATION_FAILURE: 1 } });
     const ticket = await openAndSuspend(support);
-    const { remindApprovers } = ticketActivities(app.service.store);
+    const { remindApprovers } = ticketActivities(app.service);
     await remindApprovers(ticket.id, `${ticket.id}:approval`);
     await app.service.relay.stop();
 

@@ -44,6 +44,15 @@ export async function raiseAttention(change: Change, { isAlerted, ...concern }: 
   }
 }
 
+export async function isRaised(db: Database, kind: AttentionKind, reference: string): Promise<boolean> {
+  const item = await db
+    .selectFrom('attention')
+    .select('id')
+    .where('id', '=', attentionId(kind, reference))
+    .executeTakeFirst();
+  return item !== undefined;
+}
+
 /** Closes items whose cause has gone away. */
 export async function clearAttention(
   change: Change,

@@ -6,6 +6,7 @@ export const ACTIONS_BY_KIND = {
   overdue: ['retry'],
   payment_unknown: ['recheck'],
   amount_due: ['retry', 'settle'],
+  link_failed: ['settle'],
   refund_overdue: ['recheck', 'retry'],
   refund_unclear: ['recheck', 'retry'],
   refund_failed: ['retry', 'settle'],
@@ -16,6 +17,7 @@ export const ACTIONS_BY_KIND = {
   outbox_backlog: ['retry'],
   no_approver: ['settle'],
   ticket_expired: ['settle'],
+  refund_shortfall: ['settle'],
   audit_difference: ['recheck', 'settle'],
 } as const satisfies Record<string, readonly AttentionAction[]>;
 

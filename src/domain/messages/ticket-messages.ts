@@ -38,11 +38,15 @@ export function askApprover(
 }
 
 /** Leaves out the customer's own words, so that a ticket cannot be used to text anything to anyone. */
-export function tellCustomer(change: Change, ticket: Ticket): void {
+export function tellCustomer(
+  change: Change,
+  ticket: Ticket,
+  { isWithStaff }: { isWithStaff: boolean },
+): void {
   const request = `Your request ${ticket.id.slice(0, 8)}`;
   const [outcome, detail] =
     ticket.status === 'APPROVED'
-      ? ['was approved', refundSentence(ticket)]
+      ? ['was approved', refundSentence(ticket, isWithStaff)]
       : ticket.status === 'REJECTED'
         ? ['was rejected', '']
         : ['expired before it could be decided', ' We are sorry; our staff will follow it up.'];
@@ -53,8 +57,9 @@ export function tellCustomer(change: Change, ticket: Ticket): void {
   });
 }
 
-function refundSentence({ grantedMinor, currency, shortfallReason }: Ticket): string {
+function refundSentence({ grantedMinor, currency, shortfallReason }: Ticket, isWithStaff: boolean): string {
   if (grantedMinor && currency) return ` We are refunding ${formatMoney(grantedMinor, currency)}.`;
   if (shortfallReason === 'disputed') return ' We cannot refund a payment that is disputed with your bank.';
+  if (isWithStaff) return ' Our staff will follow up the refund.';
   return shortfallReason ? ' Nothing is left to refund on this booking.' : '';
 }

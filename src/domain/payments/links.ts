@@ -1,7 +1,9 @@
+import { raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
 import { after, HOUR_MS } from '../clock.js';
 import type { Reservation } from '../db/schema.js';
 import { tellPaymentLink } from '../messages/driver-messages.js';
+import { formatMoney } from '../money.js';
 import { Refusal } from '../refusal.js';
 import {
   isUndecided,
@@ -9,7 +11,7 @@ import {
   refuseIfCancelled,
   updateReservation,
 } from '../reservations/reservation.js';
-import { handleOf, openWait, type WaitHandle } from '../waits/waits.js';
+import { getWait, handleOf, openWait, type WaitHandle } from '../waits/waits.js';
 import { findLiveAttempt } from './attempts.js';
 import { dueMinor } from './balance.js';
 import { PAYMENT_CONFIRMED } from './receive-payment.js';
@@ -26,7 +28,7 @@ export async function requestPaymentLink(change: Change, id: string): Promise<vo
   if (isUndecided(reservation)) {
     throw new Refusal('payment_in_progress', 'A payment is still open for this booking. Check the car in.');
   }
-  if (reservation.linkRequestedAt) return;
+  // Every request is stamped: one made after a link's deadline must outlive the closing of that link.
   await updateReservation(change, id, { linkRequestedAt: change.now });
   change.note(id, 'payment.link_requested');
   change.start({ workflow: 'collectByLink', id });
@@ -43,7 +45,7 @@ export async function awaitLinkPayment(change: Change, id: string): Promise<Wait
   if (!wantsLink(reservation) || !attempt?.payerUrl || attempt.voidOrderedAt) return null;
   tellPaymentLink(change, reservation, attempt.id, attempt.payerUrl);
   const wait = await openWait(change, {
-    id: `${attempt.id}:link`,
+    id: linkWaitId(attempt.id),
     workflow: 'collectByLink',
     key: id,
     step: 'collect',
@@ -54,9 +56,43 @@ export async function awaitLinkPayment(change: Change, id: string): Promise<Wait
   return handleOf(wait);
 }
 
-/** The void is only ordered, so another link can be asked for at once, even while the gateway is down. */
-export async function closePaymentLink(change: Change, id: string): Promise<void> {
-  await lockReservation(change, id);
+/**
+ * Ends one link and the requests that it answered, and leaves later ones alone.
+ * The void is only ordered, so another link can be asked for at once, even while the gateway is down.
+ */
+export async function closePaymentLink(change: Change, id: string, waitId: string): Promise<void> {
+  const { linkRequestedAt } = await lockReservation(change, id);
+  const attempt = await findLiveAttempt(change.tx, id);
+  if (attempt && linkWaitId(attempt.id) === waitId) await stopCollecting(change, id);
+  const { deadline } = await getWait(change.tx, waitId);
+  if (linkRequestedAt && linkRequestedAt < deadline)
+    await updateReservation(change, id, { linkRequestedAt: null });
+}
+
+/** Forgets the request of a booking that has since been paid or cancelled. */
+export async function dropNeedlessRequest(change: Change, id: string): Promise<void> {
+  if ((await lockReservation(change, id)).status === 'PAY_AT_GATE') return;
   await stopCollecting(change, id);
   await updateReservation(change, id, { linkRequestedAt: null });
+}
+
+/** Ends a request that no link can answer, and tells staff, who believe that one is on its way. */
+export async function giveUpOnLink(change: Change, id: string, why: string): Promise<void> {
+  const reservation = await lockReservation(change, id);
+  await updateReservation(change, id, { linkRequestedAt: null });
+  if (!wantsLink(reservation)) return;
+  const { currency } = reservation;
+  const amountMinor = dueMinor(reservation);
+  await raiseAttention(change, {
+    kind: 'link_failed',
+    reference: `${id} ${change.now.toISOString()}`,
+    reservationId: id,
+    summary: `No payment link for ${formatMoney(amountMinor, currency)} was sent: ${why}.`,
+    amountMinor,
+    currency,
+  });
+}
+
+function linkWaitId(attemptId: string): string {
+  return `${attemptId}:link`;
 }

@@ -1,11 +1,13 @@
-import { clearAttention, raiseAttention } from '../attention/items.js';
+import { clearAttention, isRaised, raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
-import type { Ticket } from '../db/schema.js';
+import type { Reservation, Ticket } from '../db/schema.js';
 import { askApprover, tellCustomer } from '../messages/ticket-messages.js';
-import { dueMinor } from '../payments/balance.js';
+import { formatMoney } from '../money.js';
+import { findLiveAttempt } from '../payments/attempts.js';
+import { dueMinor, refundableMinor } from '../payments/balance.js';
 import { recount } from '../payments/ledger.js';
 import { returnSurplus } from '../refunds/orders.js';
-import { lockReservation } from '../reservations/reservation.js';
+import { isUndecided, lockReservation } from '../reservations/reservation.js';
 import { getWait, handleOf, type WaitHandle } from '../waits/waits.js';
 import { approversToAsk } from './approvers.js';
 import { classify } from './classify.js';
@@ -68,11 +70,14 @@ export async function applyTimeoutPolicy(
   return ticket.status === 'APPROVED' ? 'approved' : ticket.status === 'REJECTED' ? 'rejected' : 'expired';
 }
 
-/** Lowers the reservation's cost by what can still be refunded, and orders that refund. */
-export async function grantRefund(change: Change, id: string): Promise<void> {
+/**
+ * Lowers the reservation's cost by what can still be refunded, and orders that refund.
+ * Returns false, having changed nothing, while that depends on a payment that has not ended.
+ */
+export async function grantRefund(change: Change, id: string): Promise<boolean> {
   const ticket = await lockTicket(change, id);
   if (ticket.status !== 'APPROVED') throw new Error(`Ticket ${id} is not approved`);
-  if (ticket.grantedMinor !== null || !ticket.reservationId || ticket.refundMinor === 0) return;
+  if (ticket.grantedMinor !== null || !ticket.reservationId || ticket.refundMinor === 0) return true;
 
   const reservation = await lockReservation(change, ticket.reservationId);
   const isDisputed = reservation.disputedMinor > 0;
@@ -81,9 +86,39 @@ export async function grantRefund(change: Change, id: string): Promise<void> {
   const grantedMinor = canPayOut ? Math.min(ticket.refundMinor, reservation.costMinor) : 0;
   const shortfall = isDisputed ? 'disputed' : 'nothing_left';
   const shortfallReason = grantedMinor < ticket.refundMinor ? shortfall : null;
-  await returnSurplus(change, await recount(change, reservation.id, grantedMinor), `ticket:${id}`);
+  const isPaymentOpen = (await findLiveAttempt(change.tx, reservation.id))?.status === 'OPEN';
+  if (isUndecided(reservation) || (shortfallReason && isPaymentOpen)) return false;
+
+  const { balanced } = await returnSurplus(
+    change,
+    await recount(change, reservation.id, grantedMinor),
+    `ticket:${id}`,
+  );
   await updateTicket(change, id, { grantedMinor, shortfallReason });
   change.note(id, 'ticket.refund_granted', { grantedMinor, currency: ticket.currency, shortfallReason });
+  if (shortfallReason && refundableMinor(balanced) > 0) {
+    await raiseShortfall(change, id, balanced, ticket.refundMinor - grantedMinor);
+  }
+  return true;
+}
+
+function raiseShortfall(
+  change: Change,
+  ticketId: string,
+  reservation: Reservation,
+  amountMinor: number,
+): Promise<void> {
+  const { id: reservationId, currency, disputedMinor } = reservation;
+  const why = disputedMinor > 0 ? 'part of the payment is disputed' : 'the booking is only part paid';
+  return raiseAttention(change, {
+    kind: 'refund_shortfall',
+    reference: ticketId,
+    ticketId,
+    reservationId,
+    summary: `An approved refund of ${formatMoney(amountMinor, currency)} was not paid: ${why}.`,
+    amountMinor,
+    currency,
+  });
 }
 
 export async function confirmToCustomer(change: Change, id: string): Promise<void> {
@@ -91,6 +126,6 @@ export async function confirmToCustomer(change: Change, id: string): Promise<voi
   if (isOpen(ticket)) throw new Error(`Ticket ${id} is not decided`);
   if (ticket.finishedAt) return;
   await updateTicket(change, id, { finishedAt: change.now });
-  tellCustomer(change, ticket);
+  tellCustomer(change, ticket, { isWithStaff: await isRaised(change.tx, 'refund_shortfall', id) });
   change.note(id, 'ticket.finished');
 }
