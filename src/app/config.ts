@@ -117,6 +117,7 @@ export const Config = z
     TRUST_PROXY: Proxies.default(0),
     RATE_LIMIT_PER_KEY: Limit.default(600_000),
     RATE_LIMIT_FAILURES: Limit.default(600),
+    RATE_LIMIT_PAGES: Limit.default(30_000),
     MAX_REQUESTS_IN_FLIGHT: Limit.default(8000),
     MAX_BACKLOG: Limit.default(10_000),
     MAX_BACKLOG_AGE: duration('5m'),

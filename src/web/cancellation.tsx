@@ -16,6 +16,9 @@ export async function cancelAsPreviewed(
 ): Promise<void> {
   const cancelled = await transact(store, actor, async (change) => {
     const reservation = await lockReservation(change, id);
+    if (reservation.status !== 'CANCELLED' && change.now >= reservation.endsAt) {
+      throw new Refusal('stay_over', 'This stay has ended, so it can no longer be cancelled.');
+    }
     if (previewCancellation(reservation, change.now).feeMinor > (Number(body.feeMinor) || 0)) {
       throw new Refusal(
         'action_not_available',

@@ -1,4 +1,4 @@
-import type { Request } from 'express';
+import type { Request, RequestHandler } from 'express';
 import type { z } from 'zod';
 import type { Caller } from '../domain/access/keys.js';
 import type { LotRequest } from '../domain/lots/save-lot.js';
@@ -12,6 +12,8 @@ export interface Site {
   outcomes: Outcomes;
   /** The address that limits count a request against. */
   addressOf: (request: Request) => string;
+  /** Refuses an address that asks for too many pages. */
+  limitRate: RequestHandler;
   /** Finds a key's holder, under the API's limit on wrong guesses. */
   checkKey: (request: Request, key: string) => Promise<Caller | undefined>;
   /** The API's own schema, which knows what the gateway can charge. */

@@ -22,7 +22,7 @@ test.each(['', '-1', '1e3', '1,000', '1.005', '1.000,50'])(
 );
 
 test("saving a lot's form unchanged keeps every spot's name and order", () => {
-  const prefix = fc.constantFrom('', 'A', 'A0', 'B ', 'A.', 'A1..A', '\\', '.');
+  const prefix = fc.constantFrom('', 'A', 'A0', 'B ', 'A.', 'A1..A', '\\', '.', 'P1-', 'A, ');
   const run = fc
     .tuple(prefix, fc.nat(12), fc.integer({ min: 1, max: 4 }))
     .map(([text, first, length]) => Array.from({ length }, (_, index) => `${text}${first + index}`));
@@ -33,6 +33,18 @@ test("saving a lot's form unchanged keeps every spot's name and order", () => {
     { seed: 1, numRuns: 500 },
   );
   expect(writeSpotList(['A1', 'A2', 'A3', 'Roof'])).toBe('A1..A3\nRoof');
+});
+
+test.each(['A1-A25', 'a1 – A25', '1-25', '1 to 25', 'A1, A2, A3', 'A1 A2 A3', 'A1..A5; B1..B5'])(
+  '%s is one spot only after a backslash',
+  (typed) => {
+    expect(() => readSpotList('spots', typed)).toThrow('looks like several spots');
+    expect(readSpotList('spots', `\\${typed}`)).toEqual([typed]);
+  },
+);
+
+test.each(['A-1', 'Level 2 bay 4', 'P1-B2'])('%s is one spot', (typed) => {
+  expect(readSpotList('spots', typed)).toEqual([typed]);
 });
 
 test.each(['A5..A1', 'A1..B3', 'A01..A09', 'A1..A999999999', 'A1..A2..x'])(

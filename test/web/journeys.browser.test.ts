@@ -139,8 +139,7 @@ test('with the gateway down a driver accepts pay-at-gate, even without scripts, 
   await fill(page, { Amount: '10' });
   await page.getByRole('button', { name: 'Paid in cash' }).dblclick();
   await page.getByRole('heading', { name: 'Let in' }).waitFor();
-  await press(page, 'Check in');
-  await see(page, 'The car is checked in.');
+  await see(page, 'The payment is recorded.');
   await inspect(page, 'gate-paid');
 
   expect(await findByPlate('GATE1')).toMatchObject([
@@ -293,6 +292,13 @@ test('an admin adds a lot, and makes and revokes a key', async () => {
   await see(page, 'The key is revoked');
   await holder.reload();
   await see(holder, 'Staff sign-in');
+
+  await follow(page, 'Gate');
+  await page.getByLabel('This gate’s lot').selectOption('main');
+  await inspect(page, 'gate-lot');
+  await press(page, 'Use this lot');
+  await see(page, 'Ready for the next car');
+  await inspect(page, 'gate-lot-chosen');
 
   await page.goto('/?lotId=tokyo');
   await see(page, '3 spots free');

@@ -37,6 +37,19 @@ const times = <T>(length: number, make: (index: number) => T) =>
 const search = async (q: string) =>
   (await app.api.get<{ data: { id: string }[] }>(`/v1/reservations?q=${q}`)).body.data;
 
+const lotForm = (id: string, spots: string) => ({
+  intent: 'save',
+  id,
+  spots,
+  name: 'Typed Garage',
+  timeZone: 'Europe/Berlin',
+  currency: 'EUR',
+  hourlyRateMinor: '5',
+  freeCancellationMinutes: '0',
+  cancellationFeePercent: '100',
+  anonymousSharePercent: '25',
+});
+
 async function openTicket(reservationId?: string) {
   const ticket = { subject: 'Refund', customer: { email: 'driver@example.com' }, reservationId };
   return (await app.api.post<{ id: string }>('/v1/tickets', ticket)).body.id;
@@ -70,6 +83,20 @@ describe('sessions', () => {
     await end(id, browser);
 
     expect((await copy.get('/console/tickets')).location).toBe('/console/sign-in?next=%2Fconsole%2Ftickets');
+  });
+
+  test('two services on one host keep their own sessions, and the cookie is Secure under https', async () => {
+    const settings = { PUBLIC_URL: 'https://parking.example' };
+    const other = await startTestApp({ temporal, settings, service: { role: 'api' } });
+    onTestFinished(() => other.stop());
+    const signIn = async ({ url, api }: TestApp) =>
+      (await visitor(url).post('/console/sign-in', { intent: 'signIn', key: api.key })).headers.get(
+        'set-cookie',
+      );
+
+    expect(await signIn(other)).toMatch(/^holdfast_session=.*; Secure;/);
+    expect(await signIn(app)).toMatch(`holdfast_session_${new URL(app.url).port}=`);
+    expect(await signIn(app)).not.toContain('Secure');
   });
 
   test('signing in leads only into the console', async () => {
@@ -173,6 +200,29 @@ describe('guards', () => {
     expect(await app.ticket(id)).toMatchObject({ status: 'AWAITING_APPROVAL' });
     expect((await decide({}, { Origin: app.url })).status).toBe(303);
     expect(await app.ticket(id)).toMatchObject({ status: 'APPROVED' });
+  });
+
+  test("only a lot's form, once signed in, may be larger than 64 KiB", async () => {
+    const admin = await staff('admin');
+    const large = lotForm('large', times(3000, (index) => `Long name of bay number ${index}`).join('\n'));
+
+    expect((await stranger().post('/', large)).status).toBe(413);
+    expect((await stranger().post('/console/lots/_new', large)).status).toBe(413);
+    expect((await admin.post('/console/keys', large)).status).toBe(413);
+    expect((await admin.post('/console/lots/_new', large)).status).toBe(303);
+    expect((await admin.post('/console/lots/large', large)).status).toBe(303);
+  });
+
+  test('an address that asks for too many pages is told to wait, and no other is', async () => {
+    const settings = { TRUST_PROXY: '1', RATE_LIMIT_PAGES: '2' };
+    const limited = await startTestApp({ temporal, settings, service: { role: 'api' } });
+    onTestFinished(() => limited.stop());
+    const eager = stranger(limited.url);
+
+    expect(statuses(await Promise.all(times(3, () => eager.get('/'))))).toEqual([200, 200, 429]);
+    const { status, headers } = await eager.post('/', bookingForm(limited));
+    expect([status, Number(headers.get('retry-after')) > 0]).toEqual([429, true]);
+    expect((await stranger(limited.url).get('/')).status).toBe(200);
   });
 
   test('every page, errors included, has a strict policy, is not cached and leaks no path', async () => {
@@ -330,11 +380,91 @@ describe('anonymous callers', () => {
 
   test('a lot that costs nothing cannot be taken whole either', async () => {
     await app.putLot('free', { spots: 4, isPublic: true, hourlyRateMinor: 0 });
-    const form = bookingForm(app, { lotId: 'free' });
+    const free = { lotId: 'free', startsInMs: HOUR_MS };
+    const form = bookingForm(app, free);
     await stranger().post('/', form);
     await app.untilReservation((await search(form.plate!))[0]!.id, { status: 'COMPLETED' });
 
-    expect((await stranger().post('/', bookingForm(app, { lotId: 'free' }))).status).toBe(429);
+    expect((await stranger().post('/', bookingForm(app, free))).status).toBe(429);
+  });
+
+  test('a free stay must be near and short, and the page says so beforehand', async () => {
+    await app.putLot('gratis', { isPublic: true, hourlyRateMinor: 0 });
+
+    for (const stay of [{ startsInMs: 3 * HOUR_MS }, { startsInMs: HOUR_MS, hours: 25 }]) {
+      const form = bookingForm(app, { lotId: 'gratis', ...stay });
+      const { html } = await stranger().get(`/?${new URLSearchParams(form)}`);
+      expect(html).toContain('Free parking can be booked for stays that start within two hours');
+      expect((await stranger().post('/', form)).status).toBe(422);
+    }
+  });
+
+  test('an address has three unpaid holds at once, and paying for one makes room', async () => {
+    const [driver, forms] = [stranger(), times(3, () => bookingForm(app))];
+    expect(statuses(await Promise.all(forms.map((form) => driver.post('/', form))))).toEqual([303, 303, 303]);
+    const another = async () => (await driver.post('/', bookingForm(app))).status;
+    expect(await another()).toBe(429);
+
+    const { id } = (await search(forms[0]!.plate!))[0]!;
+    await app.sandbox.pay((await app.untilReservation(id, { paymentUrl: expect.any(String) })).paymentUrl!);
+    await app.untilReservation(id, { status: 'COMPLETED' });
+
+    expect([await another(), await another()]).toEqual([303, 429]);
+  });
+
+  test('an address that cancels each booking still gets only 20 in an hour', async () => {
+    await setBreaker(app, 'OPEN');
+    const driver = stranger();
+    const book = () => driver.post('/', bookingForm(app, { startsInMs: HOUR_MS, payAtGate: 'yes' }));
+    for (let made = 0; made < 20; made++) {
+      const { status, location } = await book();
+      expect(status).toBe(303);
+      await driver.post(`${location}/cancel`, { intent: 'cancel' });
+    }
+
+    expect((await book()).status).toBe(429);
+    app.advanceClock(HOUR_MS);
+    expect((await book()).status).toBe(303);
+  });
+
+  test('trying again and again during an outage does not shut a driver out afterwards', async () => {
+    const [driver, form] = [stranger(), bookingForm(app)];
+    await setBreaker(app, 'OPEN');
+    for (let tries = 0; tries < 21; tries++) expect((await driver.post('/', form)).status).toBe(503);
+
+    await setBreaker(app, 'CLOSED');
+
+    expect((await driver.post('/', form)).status).toBe(303);
+  });
+
+  test('a form filled in afresh does not book the same car twice, nor give the link away', async () => {
+    const form = bookingForm(app);
+    const answers = await Promise.all(times(3, () => stranger().post('/', form)));
+
+    expect(statuses(answers)).toEqual([303, 409, 409]);
+    const { html } = answers.find(({ status }) => status === 409)!;
+    expect(html).toMatch(/the hold lapses [^<]*\d\d:\d\d/);
+    expect(html).not.toContain('/r/');
+    const next = { startsAt: form.endsAt!, endsAt: bookingForm(app, { hours: 6 }).endsAt! };
+    expect((await stranger().post('/', { ...form, ...next })).status).toBe(303);
+    const { location } = answers.find(({ status }) => status === 303)!;
+    await stranger().post(`${location}/cancel`, { intent: 'cancel' });
+    expect((await stranger().post('/', form)).status).toBe(303);
+  });
+
+  test('a debt cannot be cancelled once the stay is over, but an earlier cancellation can be repeated', async () => {
+    await setBreaker(app, 'OPEN');
+    const form = () => bookingForm(app, { startsInMs: 0, hours: 1, payAtGate: 'yes' });
+    const cancel = async (link: string | null) =>
+      (await stranger().post(`${link}/cancel`, { intent: 'cancel' })).status;
+    const owing = form();
+    const [parked, left] = [await stranger().post('/', owing), await stranger().post('/', form())];
+    await cancel(left.location);
+
+    app.advanceClock(HOUR_MS);
+
+    expect([await cancel(parked.location), await cancel(left.location)]).toEqual([409, 303]);
+    expect(await search(owing.plate!)).toMatchObject([{ status: 'PAY_AT_GATE', dueMinor: 500 }]);
   });
 
   test.each([
@@ -345,9 +475,9 @@ describe('anonymous callers', () => {
       (n: number) => [stranger(), { 'driver.phone': `${n % 2 ? '+' : '00'}44 7700 900999` }],
     ],
     ['email', 6, 6 * HOUR_MS, () => [stranger(), { 'driver.email': 'someone@example.com' }]],
-    ['IPv6 network', 20, HOUR_MS, (n: number) => [from(`2001:db8::${n + 1}`), {}]],
+    ['IPv6 network', 3, 15 * MINUTE_MS, (n: number) => [from(`2001:db8::${n + 1}`), {}]],
   ] as [string, number, number, (n: number) => [Visitor, object]][])(
-    'one %s gets %i bookings in its window',
+    'one %s gets %i unpaid bookings in its window',
     async (_holder, limit, windowMs, nth) => {
       await setBreaker(app, 'OPEN');
       const book = (n: number) => {
@@ -465,6 +595,60 @@ test('the attendant texts a payment link, and a part payment sent twice is recor
   await attendant.post('/console/gate', { intent: 'collectLater', subjectId: id });
 
   await app.untilReservation(id, { paidMinor: 500, dueMinor: 1000, paymentUrl: expect.any(String) });
+});
+
+test.each([{ intent: 'pay', method: 'cash', amountMinor: '15' }, { intent: 'collectLater' }] as Record<
+  string,
+  string
+>[])('$intent at the gate checks the car in, unless it is too early', async (action) => {
+  await setBreaker(app, 'OPEN');
+  const [here, early] = [await app.reserveAsync({ startsInMs: 0 }), await app.reserveAsync()];
+  const attendant = await staff('gate');
+
+  for (const subjectId of [here, early])
+    expect((await attendant.post('/console/gate', { ...action, subjectId })).status).toBe(303);
+
+  expect(await app.reservation(here)).toMatchObject({ checkedInAt: expect.any(String) });
+  expect(await app.reservation(early)).toMatchObject({ checkedInAt: null });
+});
+
+test('with several lots the gate answers only for the one chosen, and remembers it', async () => {
+  await app.putLot('annex');
+  const [{ id, plate }, attendant] = [await paidBooking(app, { startsInMs: 0 }), await staff('gate')];
+  const verdict = async () =>
+    /class="verdict.*?<h2>(.*?)<\/h2>/.exec((await attendant.get(`/console/gate?q=${plate}`)).html)?.[1];
+  const choose = (lotId: string) => attendant.post('/console/gate', { intent: 'chooseLot', lotId });
+
+  expect((await choose('')).status).toBe(422);
+  expect(await verdict()).toBeUndefined();
+  await choose('annex');
+  expect(await verdict()).toBe('No booking');
+  await choose('main');
+  expect(await verdict()).toBe('Let in');
+  await attendant.post('/console/gate', { intent: 'checkIn', subjectId: id });
+  expect(await app.reservation(id)).toMatchObject({ checkedInAt: expect.any(String) });
+});
+
+test.each(['A1-A25', 'A1, A2, A3'])(
+  '%s is not saved as one spot, and the form says what to type',
+  async (spots) => {
+    const { status, html } = await (await staff('admin')).post('/console/lots/_new', lotForm('typed', spots));
+
+    expect([status, html.includes('write a range as A1..A25')]).toEqual([422, true]);
+    expect((await app.api.get('/v1/lots/typed')).status).toBe(404);
+  },
+);
+
+test('reloading after "Make key" makes no second key', async () => {
+  const admin = await staff('admin');
+  const form = { intent: 'create', name: 'Only once', role: 'gate', nonce: newSecret() };
+
+  expect(statuses(await Promise.all(times(3, () => admin.post('/console/keys', form))))).toEqual([
+    200, 409, 409,
+  ]);
+
+  const { body } = await app.api.get<{ data: { name: string }[] }>('/v1/keys');
+  expect(body.data.filter(({ name }) => name === form.name)).toHaveLength(1);
 });
 
 test("the sandbox panel sets each fault's rate, for admins alone", async () => {

@@ -4,20 +4,21 @@ import type { TestApp } from '../support/app.js';
 
 export type Visitor = ReturnType<typeof visitor>;
 
-/** Uses the pages over plain HTTP, keeping the session cookie and following no redirect. */
+/** Uses the pages over plain HTTP, keeping its cookies and following no redirect. */
 export function visitor(url: string, always: Record<string, string> = {}) {
-  let cookie = '';
+  const jar = new Map<string, string>();
+  const cookie = () => [...jar.values()].join('; ');
   let formToken = '';
 
   async function send(path: string, init: RequestInit = {}) {
     const response = await fetch(url + path, {
       ...init,
       redirect: 'manual',
-      headers: { cookie, ...always, ...init.headers },
+      headers: { cookie: cookie(), ...always, ...init.headers },
     });
     const { status, headers } = response;
     const html = await response.text();
-    cookie = headers.get('set-cookie')?.split(';')[0] ?? cookie;
+    for (const line of headers.getSetCookie()) jar.set(line.split('=')[0]!, line.split(';')[0]!);
     formToken = /name="formToken" value="(\w+)"/.exec(html)?.[1] ?? formToken;
     return { status, headers, html, location: headers.get('location') };
   }
@@ -32,7 +33,7 @@ export function visitor(url: string, always: Record<string, string> = {}) {
   return {
     get: (path: string, headers?: Record<string, string>) => send(path, { headers }),
     post,
-    cookie: () => cookie,
+    cookie,
     formToken: () => formToken,
 
     async signIn(key: string) {

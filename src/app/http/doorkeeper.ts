@@ -8,15 +8,16 @@ import { sha256 } from '../../domain/ids.js';
 import { Refusal } from '../../domain/refusal.js';
 import type { Config } from '../config.js';
 
-type RateLimits = Pick<Config, 'RATE_LIMIT_PER_KEY' | 'RATE_LIMIT_FAILURES'>;
+type RateLimits = Pick<Config, 'RATE_LIMIT_PER_KEY' | 'RATE_LIMIT_FAILURES' | 'RATE_LIMIT_PAGES'>;
 
 /**
- * Checks keys, and limits requests by key and failures by address, for a minute at a time.
+ * Checks keys, and limits requests by key and failures and pages by address, for a minute at a time.
  * A stranger's failures never shut out a key that is in use, or a good signature, from the same address.
  */
 export class Doorkeeper {
   readonly #requests = perMinute();
   readonly #failures = perMinute();
+  readonly #pages = perMinute();
   readonly #hashesOfKeysInUse = new Set<string>();
 
   constructor(
@@ -59,6 +60,12 @@ export class Doorkeeper {
     else this.#hashesOfKeysInUse.delete(hash);
     return caller;
   }
+
+  readonly limitPages: RequestHandler = async (request, _response, next) => {
+    const pages = await this.#pages.increment(addressOf(request));
+    if (pages.totalHits > this.limits.RATE_LIMIT_PAGES) throw tooMany('requests from your network', pages);
+    next();
+  };
 
   readonly countFailures: ErrorRequestHandler = async (error: unknown, request, _response, _next) => {
     if (!(error instanceof Refusal) || !['unauthenticated', 'bad_signature'].includes(error.code))

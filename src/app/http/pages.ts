@@ -21,6 +21,7 @@ export function pageRoutes(
     store,
     outcomes,
     addressOf,
+    limitRate: doorkeeper.limitPages,
     checkKey: (request, key) => doorkeeper.checkTypedKey(request, key),
     LotRequest: ChargeableLot,
     sandbox: sandboxUrl ? { client: new SandboxClient(sandboxUrl), modes: FAULT_MODES } : undefined,

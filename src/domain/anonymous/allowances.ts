@@ -37,6 +37,17 @@ export async function spendAllowance(
   throw new Refusal('rate_limited', allowance.refusal, { retryAfterSeconds });
 }
 
+/** Leaves a mark that is kept at least until then. Returns false if it was there already. */
+export async function leaveMark({ tx }: Change, id: string, until: Date): Promise<boolean> {
+  const added = await tx
+    .insertInto('allowances')
+    .values({ id, used: 1, resetsAt: until })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('id')
+    .executeTakeFirst();
+  return added !== undefined;
+}
+
 /** Removes more rows than a request can add, so the table stays as small as the traffic of one window. */
 export async function forgetOldAllowances({ tx, now }: Change): Promise<void> {
   await sql`delete from allowances where id = any(array(

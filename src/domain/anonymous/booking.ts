@@ -2,20 +2,26 @@ import { sql } from 'kysely';
 import type { Change } from '../change.js';
 import { after, DAY_MS, HOUR_MS } from '../clock.js';
 import type { Database, Lot, Reservation } from '../db/schema.js';
+import { formatInstant } from '../input/times.js';
 import type { Stay } from '../lots/stay.js';
+import { isFailingFast, readBreaker } from '../payments/breaker-state.js';
 import { invalidField, Refusal } from '../refusal.js';
 import { book, type BookingRequest } from '../reservations/book.js';
+import { isBooked } from '../reservations/reservation.js';
 import type { Store } from '../store.js';
 import { lockKey } from '../waits/waits.js';
 import { forgetOldAllowances, spendAllowance, type Allowance } from './allowances.js';
+import { keepWithinAddressCap, keepWithinShare } from './unpaid.js';
 
 /** The caller and the actor for everyone without a key. */
 export const DRIVER = 'driver';
 
-const PAY_AT_GATE_STARTS_WITHIN_MS = 2 * HOUR_MS;
-const PAY_AT_GATE_LASTS_AT_MOST_MS = DAY_MS;
-export const PAY_AT_GATE_RULE =
-  'Paying at the gate is for stays that start within two hours and last no more than a day.';
+const NEAR_MS = 2 * HOUR_MS;
+const SHORT_MS = DAY_MS;
+const NEAR_AND_SHORT = 'stays that start within two hours and last no more than a day';
+export const PAY_AT_GATE_RULE = `Paying at the gate is for ${NEAR_AND_SHORT}.`;
+export const FREE_STAY_RULE = `Free parking can be booked for ${NEAR_AND_SHORT}.`;
+export const PAYMENT_NOT_STARTED = 'We could not start the payment. Nothing was booked or charged.';
 
 const PER_ADDRESS: Allowance = {
   name: 'address',
@@ -50,13 +56,15 @@ export async function bookAnonymously(
   return book(store, { id: DRIVER, name: DRIVER, idempotencyKey }, request, {
     allowPayAtGate: acceptsPayAtGate,
     async admit(change, reservation, lot) {
-      if (reservation.allowPayAtGate && !mayPayAtGate(lot, reservation, change.now)) {
-        throw new Refusal('gateway_unavailable', PAY_AT_GATE_RULE);
-      }
+      await refuseUnlessPayable(change, reservation, lot);
+      // This lock and the address's row are held until the commit, so each booking of a rush sees all before it.
+      await lockKey(change, `anonymous share of ${lot.id}`);
+      await refuseSecondBooking(change, reservation);
       await spendAllowance(change, PER_ADDRESS, address);
       for (const recipient of [reservation.phone, reservation.email]) {
         if (recipient) await spendAllowance(change, PER_RECIPIENT, recipient);
       }
+      await keepWithinAddressCap(change, reservation, address);
       await forgetOldAllowances(change);
       await keepWithinShare(change, reservation, lot);
     },
@@ -67,45 +75,46 @@ export function listPublicLots(db: Database): Promise<Lot[]> {
   return db.selectFrom('lots').selectAll().where('isPublic', '=', sql.lit(true)).orderBy('name').execute();
 }
 
-/** A booking that costs nothing to abandon must be near and short. */
-export function mayPayAtGate(lot: Lot, { startsAt, endsAt }: Stay, now: Date): boolean {
-  return (
-    lot.allowPayAtGate &&
-    startsAt <= after(now, PAY_AT_GATE_STARTS_WITHIN_MS) &&
-    endsAt <= after(startsAt, PAY_AT_GATE_LASTS_AT_MOST_MS)
-  );
+export function mayPayAtGate(lot: Lot, stay: Stay, now: Date): boolean {
+  return lot.allowPayAtGate && isNearAndShort(stay, now);
 }
 
-/** The count includes the new reservation. One spot is always allowed, or a small lot could never be booked. */
-async function keepWithinShare(change: Change, { startsAt, endsAt }: Stay, lot: Lot): Promise<void> {
-  // Held until the commit, so each booking of a rush counts all those before it.
-  await lockKey(change, `anonymous share of ${lot.id}`);
-  const { taken } = await change.tx
+export function breaksFreeStayRule(stay: Stay & { amountMinor: number }, now: Date): boolean {
+  return stay.amountMinor === 0 && !isNearAndShort(stay, now);
+}
+
+/** Asked of every booking that never lapses and costs nothing to abandon. */
+function isNearAndShort({ startsAt, endsAt }: Stay, now: Date): boolean {
+  return startsAt <= after(now, NEAR_MS) && endsAt <= after(startsAt, SHORT_MS);
+}
+
+async function refuseUnlessPayable({ tx, now }: Change, reservation: Reservation, lot: Lot): Promise<void> {
+  if (breaksFreeStayRule(reservation, now)) throw new Refusal('invalid_request', FREE_STAY_RULE);
+  if (reservation.allowPayAtGate) {
+    if (!mayPayAtGate(lot, reservation, now)) throw new Refusal('gateway_unavailable', PAY_AT_GATE_RULE);
+  } else if (reservation.amountMinor > 0 && isFailingFast(await readBreaker(tx), now)) {
+    // Left to `book`, it would be committed as cancelled, and each try would use up an allowance.
+    throw new Refusal('gateway_unavailable', PAYMENT_NOT_STARTED);
+  }
+}
+
+/** A form fetched again has a new nonce. Anyone can type a plate and a phone, so the link is not given away. */
+async function refuseSecondBooking({ tx }: Change, reservation: Reservation): Promise<void> {
+  const { id, lotId, plate, phone, startsAt, endsAt, timeZone } = reservation;
+  const earlier = await tx
     .selectFrom('reservations')
-    .select(sql<number>`count(distinct spot)::int`.as('taken'))
-    // Spelled as in the index reservations_anonymous_unpaid.
-    .where(
-      sql<boolean>`caller_id = ${sql.lit(DRIVER)} and status <> 'CANCELLED' and (status <> 'COMPLETED' or amount_minor = 0)`,
-    )
-    .where('lotId', '=', lot.id)
+    .select(['status', 'payBy'])
+    .where((eb) => eb.and({ callerId: DRIVER, lotId, plate, phone }))
     .where('endsAt', '>', startsAt)
     .where('startsAt', '<', endsAt)
-    .executeTakeFirstOrThrow();
-  if (taken === 1) return;
-
-  const spotsNeeded = Math.ceil((taken * 100) / lot.anonymousSharePercent);
-  const isLargeEnough = await change.tx
-    .selectFrom('spots')
-    .select('name')
-    .where('lotId', '=', lot.id)
-    .where('state', '=', sql.lit('OPEN'))
-    .offset(spotsNeeded - 1)
-    .limit(1)
+    .where('status', '<>', 'CANCELLED')
+    .where('id', '<>', id)
     .executeTakeFirst();
-  if (isLargeEnough) return;
+  if (!earlier) return;
   throw new Refusal(
-    'rate_limited',
-    'Too many bookings for these times are still unpaid. Try again in a few minutes, or choose other times.',
-    { retryAfterSeconds: 60 },
+    'action_not_available',
+    isBooked(earlier)
+      ? 'This car is already booked here for some of these times. To see or cancel that booking, open the link that we texted you.'
+      : `A spot is already held for this car for some of these times. To pay, find that page in your browser’s history. Unpaid, the hold lapses ${formatInstant(earlier.payBy, timeZone)}, and you can then book again.`,
   );
 }

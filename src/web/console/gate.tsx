@@ -2,23 +2,27 @@ import type { VNode } from 'preact';
 import type { Change } from '../../domain/change.js';
 import { Id, parseInput } from '../../domain/input/fields.js';
 import { formatInstant } from '../../domain/input/times.js';
-import { listLots } from '../../domain/lots/lots.js';
-import { MAX_PAGE_SIZE } from '../../domain/page.js';
 import { requestPaymentLink } from '../../domain/payments/links.js';
-import { GateQuery, lookUpAtGate, type GateAnswer } from '../../domain/reservations/gate-lookup.js';
+import {
+  answerAtGate,
+  GateQuery,
+  lookUpAtGate,
+  type GateAnswer,
+} from '../../domain/reservations/gate-lookup.js';
 import { checkIn, GatePayment, recordGatePayment } from '../../domain/reservations/gate.js';
 import { getReservation } from '../../domain/reservations/reservation.js';
-import type { ReservationView } from '../../domain/reservations/view.js';
+import { selectViews, type ReservationView } from '../../domain/reservations/view.js';
 import { transact } from '../../domain/store.js';
 import { readAmountMinor, typedAmount } from '../http/form-values.js';
 import { requesterOf, type StaffAction, type StaffPage, type StaffVisit } from '../http/staff.js';
 import { withQuery } from '../http/visit.js';
 import { money } from '../ui/format.js';
-import { Form, Input, Select } from '../ui/forms.js';
+import { Disclosure, Form, Input } from '../ui/forms.js';
 import { Icon, type IconName } from '../ui/icons.js';
 import { ConsoleLayout } from '../ui/layouts.js';
 import { Card, Empty, type Tone } from '../ui/parts.js';
 import { Status, StayFacts } from '../ui/reservations.js';
+import { chooseGateLot, findGateLot, GateLotFields } from './gate-lot.js';
 
 const PATH = '/console/gate';
 
@@ -27,13 +31,24 @@ export const gatePage: StaffPage = {
   permission: 'runGate',
   view: showGate,
   actions: {
+    chooseLot: {
+      permission: 'runGate',
+      async run(visit) {
+        await chooseGateLot(visit);
+        return withQuery(PATH, { q: visit.query.q });
+      },
+    },
     checkIn: atGate('checkedIn', checkIn),
-    collectLater: atGate('linkRequested', requestPaymentLink),
+    collectLater: atGate('linkRequested', async (change, id) => {
+      await requestPaymentLink(change, id);
+      await checkInIfAdmitted(change, id);
+    }),
     pay: atGate('paid', async (change, id, visit) => {
       const { currency } = await getReservation(change.tx, id);
       const amountMinor = readAmountMinor('amountMinor', visit.body.amountMinor, currency);
       const payment = parseInput(GatePayment, { method: visit.body.method, amountMinor });
       await recordGatePayment(change, requesterOf(visit), id, payment);
+      await checkInIfAdmitted(change, id);
     }),
   },
 };
@@ -58,32 +73,43 @@ function atGate(
   };
 }
 
-async function showGate({ store, query }: StaffVisit): Promise<VNode> {
+/** The car drives in next. Unless it is checked in, its driver could cancel what is owed or was paid. */
+async function checkInIfAdmitted(change: Change, id: string): Promise<void> {
+  const row = await selectViews(change.tx).where('id', '=', id).executeTakeFirstOrThrow();
+  if (admits(answerAtGate(row, change.now).verdict)) await checkIn(change, id);
+}
+
+function admits(verdict: GateAnswer['verdict']): boolean {
+  return verdict === 'paid' || verdict === 'amount_due' || verdict === 'payment_being_checked';
+}
+
+async function showGate(visit: StaffVisit): Promise<VNode> {
+  const { store, query } = visit;
+  const { lot, lots } = await findGateLot(visit);
+  const lotFields = lots.length > 1 && <GateLotFields lot={lot} lots={lots} />;
+  if (lotFields && !lot) {
+    return (
+      <ConsoleLayout title="Gate">
+        <Form intent="chooseLot" class="card stack">
+          {lotFields}
+        </Form>
+      </ConsoleLayout>
+    );
+  }
+
   // Text that cannot be a plate has no booking, which is the answer that the attendant needs.
-  const lookup = GateQuery.safeParse(query).data;
-  const [lots, [answer, ...others]] = await Promise.all([
-    listLots(store.db, { limit: MAX_PAGE_SIZE }),
-    lookup ? lookUpAtGate(store, lookup) : [],
-  ]);
-  const lotOptions = lots.data.map(({ id, name }): [string, string] => [id, name]);
+  const lookup = GateQuery.safeParse({ q: query.q, lotId: lot?.id }).data;
+  const [answer, ...others] = lookup ? await lookUpAtGate(store, lookup) : [];
   return (
-    <ConsoleLayout title="Gate" done={DONE}>
+    <ConsoleLayout title="Gate" lead={lot?.name} done={DONE}>
       <form class="lookup large" role="search">
         <Input
           name="q"
           label="Plate or booking code"
           kind="plate"
           maxLength={40}
-          autofocus={!query.q || query.done === 'checkedIn'}
+          autofocus={!query.q || query.done !== undefined}
         />
-        {lotOptions.length > 1 && (
-          <Select
-            name="lotId"
-            label="This gate"
-            value={query.lotId}
-            options={[['', 'Any lot'], ...lotOptions]}
-          />
-        )}
         <button class="primary">Look up</button>
       </form>
       {answer ? (
@@ -104,13 +130,18 @@ async function showGate({ store, query }: StaffVisit): Promise<VNode> {
         <Card title="Other bookings for this plate">
           {others.map(({ reservation }) => (
             <p class="spread">
-              <a href={withQuery(PATH, { q: reservation.code, lotId: query.lotId })}>
+              <a href={withQuery(PATH, { q: reservation.code })}>
                 {reservation.lotName}, {formatInstant(reservation.startsAt, reservation.timeZone)}
               </a>
               <Status of={reservation} />
             </p>
           ))}
         </Card>
+      )}
+      {lotFields && (
+        <Disclosure label="Change lot" intent="chooseLot">
+          {lotFields}
+        </Disclosure>
       )}
     </ConsoleLayout>
   );
@@ -144,7 +175,7 @@ function Answer({ answer: { verdict, message, reservation } }: { answer: GateAns
         )}
         <Card title="Booking" aside={<span class="code">{code}</span>}>
           <StayFacts reservation={reservation} />
-          {tone !== 'bad' && !checkedInAt && (
+          {admits(verdict) && !checkedInAt && (
             <Form intent="checkIn" subject={id}>
               <button class={verdict === 'amount_due' ? 'large' : 'primary large'}>Check in</button>
             </Form>

@@ -1,8 +1,15 @@
 import type { VNode } from 'preact';
 import { createKey, KeyRequest, listKeys, revokeKey } from '../../domain/access/keys.js';
 import { ROLES } from '../../domain/access/roles.js';
+import { SESSION_MS } from '../../domain/access/sessions.js';
+import { leaveMark } from '../../domain/anonymous/allowances.js';
+import { after } from '../../domain/clock.js';
+import { derivedId } from '../../domain/ids.js';
 import { Id, parseInput } from '../../domain/input/fields.js';
 import { PageRequest } from '../../domain/page.js';
+import { Refusal } from '../../domain/refusal.js';
+import { transact } from '../../domain/store.js';
+import { idempotencyKeyOf } from '../http/form-values.js';
 import type { StaffPage, StaffVisit } from '../http/staff.js';
 import { words } from '../ui/format.js';
 import { Disclosure, Form, Input, Select } from '../ui/forms.js';
@@ -18,8 +25,7 @@ export const keysPage: StaffPage = {
       permission: 'administer',
       // No redirect: the secret is stored nowhere, so this answer is the only one that can show it.
       async run(visit) {
-        const { name, role, email } = visit.body;
-        return showKeys(visit, await createKey(visit.store, parseInput(KeyRequest, { name, role, email })));
+        return showKeys(visit, await createKeyOnce(visit));
       },
     },
     revoke: {
@@ -31,6 +37,21 @@ export const keysPage: StaffPage = {
     },
   },
 };
+
+/** Reloading the answer posts the form again, which works for as long as the session does. */
+function createKeyOnce({ store, staff, body }: StaffVisit): ReturnType<typeof createKey> {
+  const request = parseInput(KeyRequest, { name: body.name, role: body.role, email: body.email });
+  const mark = derivedId('key', idempotencyKeyOf(body));
+  return transact(store, staff.name, async (change) => {
+    if (!(await leaveMark(change, mark, after(change.now, SESSION_MS)))) {
+      throw new Refusal(
+        'action_not_available',
+        'This key has been made already, and is not shown again. If you did not copy it, revoke it and make another.',
+      );
+    }
+    return createKey({ ...store, db: change.tx }, request);
+  });
+}
 
 async function showKeys({ store, query }: StaffVisit, made?: { name: string; key: string }): Promise<VNode> {
   const { data: keys, nextCursor } = await listKeys(store.db, parseInput(PageRequest, query));

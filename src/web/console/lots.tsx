@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { z } from 'zod';
 import { Currency, parseInput } from '../../domain/input/fields.js';
 import { findLot, listLots, viewLot, type LotView } from '../../domain/lots/lots.js';
-import { LotId, saveLot } from '../../domain/lots/save-lot.js';
+import { LotId, LotRequest as LotSchema, saveLot } from '../../domain/lots/save-lot.js';
 import { PageRequest } from '../../domain/page.js';
 import { invalidField } from '../../domain/refusal.js';
 import { readAmountMinor, typedAmount } from '../http/form-values.js';
@@ -19,6 +19,7 @@ export const lotsPage: StaffPage = { path: '/console/lots', permission: 'adminis
 export const newLotPage: StaffPage = {
   path: '/console/lots/_new',
   permission: 'administer',
+  hasLargeForm: true,
   view: () => <LotForm />,
   actions: {
     save: {
@@ -35,6 +36,7 @@ export const newLotPage: StaffPage = {
 export const lotPage: StaffPage = {
   path: '/console/lots/:id',
   permission: 'administer',
+  hasLargeForm: true,
   view: async ({ store, id }) => <LotForm lot={await viewLot(store.db, id)} />,
   actions: { save: { permission: 'administer', run: (visit) => save(visit, parseInput(LotId, visit.id)) } },
 };
@@ -97,7 +99,16 @@ async function showLots({ store, query }: StaffVisit): Promise<VNode> {
   );
 }
 
+const DEFAULT_TERMS = LotSchema.pick({
+  freeCancellationMinutes: true,
+  cancellationFeePercent: true,
+  allowPayAtGate: true,
+  isPublic: true,
+  anonymousSharePercent: true,
+}).parse({});
+
 function LotForm({ lot }: { lot?: LotView }): VNode {
+  const terms = lot ?? DEFAULT_TERMS;
   return (
     <ConsoleLayout
       title={lot?.name ?? 'Add a lot'}
@@ -159,30 +170,30 @@ function LotForm({ lot }: { lot?: LotView }): VNode {
               name="freeCancellationMinutes"
               label="Free cancellation, minutes before arrival"
               kind="count"
-              value={String(lot?.freeCancellationMinutes ?? 0)}
+              value={String(terms.freeCancellationMinutes)}
             />
             <Input
               name="cancellationFeePercent"
               label="Fee after that, percent"
               kind="count"
-              value={String(lot?.cancellationFeePercent ?? 100)}
+              value={String(terms.cancellationFeePercent)}
             />
             <Checkbox
               name="allowPayAtGate"
               label="Allow pay-at-gate while the gateway is down"
-              checked={lot?.allowPayAtGate ?? true}
+              checked={terms.allowPayAtGate}
             />
             <hr />
             <Checkbox
               name="isPublic"
               label="Offer this lot on the public booking page"
-              checked={lot?.isPublic ?? false}
+              checked={terms.isPublic}
             />
             <Input
               name="anonymousSharePercent"
               label="Unpaid share, percent"
               kind="count"
-              value={String(lot?.anonymousSharePercent ?? 25)}
+              value={String(terms.anonymousSharePercent)}
               hint="The most of the lot that unpaid bookings from that page may hold."
             />
           </Card>

@@ -2,7 +2,9 @@ import { MAX_SPOTS } from '../../domain/lots/save-lot.js';
 import { invalidField } from '../../domain/refusal.js';
 
 const NUMBERED = /^(\D*)([1-9]\d{0,8})$/;
-/** Before a line, it makes the line a name even if it looks like a range. */
+/** Such as `A1, A2`, `A1-A25` or `1 to 25`. Some lots do call one spot `P1-25`, so we ask and do not guess. */
+const LOOKS_LIKE_SEVERAL = /[,;]|^(\D*)\d+(?:[\s–—-]|to)+\1?\d+\b/i;
+/** Before a line, it makes the line a name even if it looks like several. */
 const LITERALLY = '\\';
 
 /** One name to a line, or a range such as `A1..A25`. */
@@ -13,10 +15,15 @@ export function readSpotList(field: string, typed = ''): string[] {
     .map((text) => text.trim())
     .filter(Boolean)) {
     if (line.startsWith(LITERALLY)) names.push(line.slice(1));
+    else if (LOOKS_LIKE_SEVERAL.test(line)) throw invalidField(field, hintFor(line));
     else names.push(...(line.includes('..') ? readRange(field, line) : [line]));
     if (names.length > MAX_SPOTS) throw invalidField(field, `must be no more than ${MAX_SPOTS}`);
   }
   return names;
+}
+
+function hintFor(line: string): string {
+  return `has “${line}”, which looks like several spots. Put one on each line, or write a range as A1..A25. If it is one spot, write ${LITERALLY}${line}`;
 }
 
 function readRange(field: string, line: string): string[] {
@@ -46,7 +53,7 @@ export function writeSpotList(names: string[] = []): string {
 }
 
 function needsEscape(name: string): boolean {
-  return name.includes('..') || name.startsWith(LITERALLY);
+  return name.includes('..') || LOOKS_LIKE_SEVERAL.test(name) || name.startsWith(LITERALLY);
 }
 
 function numbered(name: string): { prefix: string; number: number } | undefined {

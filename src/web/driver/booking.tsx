@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { bookAnonymously, listPublicLots } from '../../domain/anonymous/booking.js';
+import { bookAnonymously, listPublicLots, PAYMENT_NOT_STARTED } from '../../domain/anonymous/booking.js';
 import { after, HOUR_MS, MINUTE_MS } from '../../domain/clock.js';
 import type { Lot } from '../../domain/db/schema.js';
 import { parseInput } from '../../domain/input/fields.js';
@@ -112,7 +112,7 @@ async function bookSpot({ store, outcomes, addressOf, request, response, body }:
   response.locals.reservationId = reservation.id;
   const { status, reason } = await outcomes.of(reservation);
   if (status === 'CANCELLED' && reason === 'gateway_unavailable') {
-    throw new Refusal(reason, 'We could not start the payment. Nothing was booked or charged.');
+    throw new Refusal(reason, PAYMENT_NOT_STARTED);
   }
   return `/r/${reservation.linkToken}`;
 }

@@ -8,9 +8,12 @@ import { PublicLayout } from '../ui/layouts.js';
 export const cancelPage: Page = {
   path: '/r/:id/cancel',
 
-  async view({ store, id: token, now }) {
+  async view({ store, id: token, now, refusal }) {
     const reservation = await getByLink(store.db, token);
-    if (!canCancel(reservation, now)) return `/r/${token}`;
+    if (!canCancel(reservation, now)) {
+      if (refusal) throw refusal;
+      return `/r/${token}`;
+    }
     return (
       <PublicLayout title="Cancel this booking?">
         <Form intent="cancel" class="card stack">

@@ -1,5 +1,10 @@
 import type { VNode } from 'preact';
-import { mayPayAtGate, PAY_AT_GATE_RULE } from '../../domain/anonymous/booking.js';
+import {
+  breaksFreeStayRule,
+  FREE_STAY_RULE,
+  mayPayAtGate,
+  PAY_AT_GATE_RULE,
+} from '../../domain/anonymous/booking.js';
 import type { Lot } from '../../domain/db/schema.js';
 import { formatInstant } from '../../domain/input/times.js';
 import { checkAvailability, type Availability } from '../../domain/lots/holds.js';
@@ -29,6 +34,7 @@ export async function makeOffer(
       checkAvailability(store, lot, stay),
       readBreaker(store.db),
     ]);
+    if (breaksFreeStayRule(availability, now)) return { problem: FREE_STAY_RULE };
     // A driver who has just met the outage knows of it before the breaker does.
     const hasJustFailed = refusal?.code === 'gateway_unavailable' || query.outage === 'yes';
     const isGatewayDown = availability.amountMinor > 0 && (hasJustFailed || isFailingFast(breaker, now));

@@ -12,30 +12,40 @@ import { ErrorPage } from '../ui/error-page.js';
 import { refuseOtherOrigins, securityHeaders } from './guards.js';
 import { VisitContext, type Answer, type Fields, type Page, type Visit } from './visit.js';
 
-/** The largest form is a lot's, which lists its spots. */
-const MAX_FORM_BYTES = 1024 * 1024;
+const readSmallForm = formReader(64 * 1024);
+const readLargeForm = formReader(1024 * 1024);
 
 export function mountPages(site: Site, pages: Page[]): Router {
   const router = Router();
   const headers = securityHeaders();
-  const readForm = [
-    refuseOtherOrigins(site.store.settings.publicUrl),
-    express.urlencoded({ extended: false, limit: MAX_FORM_BYTES, parameterLimit: 50 }),
-  ];
+  const sameOrigin = refuseOtherOrigins(site.store.settings.publicUrl);
   for (const page of pages) {
-    router.get(page.path, headers, serve(site, page, page.view));
+    router.get(page.path, headers, site.limitRate, serve(site, page, page.view));
     if (page.actions)
       router.post(
         page.path,
         headers,
-        ...readForm,
+        site.limitRate,
+        sameOrigin,
+        readForm(site, page),
         serve(site, page, (visit) => act(page, visit)),
       );
   }
-  router.use(['/console', '/r'], headers, () => {
+  router.use(['/console', '/r'], headers, site.limitRate, () => {
     throw noSuchPage();
   });
   return router.use(answerWithErrorPage(site, headers));
+}
+
+function formReader(maxBytes: number): ReturnType<typeof express.urlencoded> {
+  return express.urlencoded({ extended: false, limit: maxBytes, parameterLimit: 50 });
+}
+
+function readForm(site: Site, page: Page): RequestHandler {
+  return async (request, response, next) => {
+    const isLarge = await page.takesLargeForm?.(beginVisit(site, request, response));
+    (isLarge ? readLargeForm : readSmallForm)(request, response, next);
+  };
 }
 
 function serve(site: Site, page: Page, handle: Page['view']): RequestHandler {

@@ -1,17 +1,15 @@
 import { timingSafeEqual } from 'node:crypto';
-import { parse } from 'cookie';
-import type { CookieOptions } from 'express';
 import type { Caller } from '../../domain/access/keys.js';
 import { demand, type Permission } from '../../domain/access/roles.js';
 import { endSession, findSessionCaller, SESSION_MS, startSession } from '../../domain/access/sessions.js';
 import { sha256 } from '../../domain/ids.js';
 import type { Requester } from '../../domain/input/idempotency.js';
 import { Refusal } from '../../domain/refusal.js';
+import { clearCookie, readCookie, setCookie } from './cookies.js';
 import { idempotencyKeyOf } from './form-values.js';
 import { withQuery, type Answer, type Page, type Staff, type Visit } from './visit.js';
 
 export const SIGN_IN_PATH = '/console/sign-in';
-const COOKIE = 'holdfast_session';
 
 export interface StaffVisit extends Visit {
   staff: Staff;
@@ -23,6 +21,7 @@ export interface StaffPage {
   permission: Permission | null;
   view: (visit: StaffVisit) => Promise<Answer> | Answer;
   actions?: Record<string, StaffAction>;
+  hasLargeForm?: boolean;
 }
 
 export interface StaffAction {
@@ -31,7 +30,7 @@ export interface StaffAction {
 }
 
 /** Puts a page behind the session, its permissions and the form token. */
-export function forStaff({ path, permission, view, actions }: StaffPage): Page {
+export function forStaff({ path, permission, view, actions, hasLargeForm = false }: StaffPage): Page {
   const guarded =
     (needed: Permission | null, handle: StaffPage['view']) =>
     async ({ staff, ...visit }: Visit): Promise<Answer> => {
@@ -41,6 +40,7 @@ export function forStaff({ path, permission, view, actions }: StaffPage): Page {
     };
   return {
     path,
+    takesLargeForm: async (visit) => hasLargeForm && (await findSession(visit)) !== undefined,
     admit: admitStaff,
     view: guarded(permission, view),
     actions:
@@ -52,11 +52,11 @@ export function forStaff({ path, permission, view, actions }: StaffPage): Page {
 }
 
 async function admitStaff(visit: Visit): Promise<Answer | undefined> {
-  const { request, response, store, body } = visit;
-  const token = sessionToken(visit);
-  const caller = token && (await findSessionCaller(store, token));
-  if (!caller) return withQuery(SIGN_IN_PATH, { next: request.originalUrl });
+  const { request, response, body } = visit;
+  const session = await findSession(visit);
+  if (!session) return withQuery(SIGN_IN_PATH, { next: request.originalUrl });
 
+  const { token, caller } = session;
   const formToken = sha256(`form token for ${token}`);
   visit.staff = { ...caller, formToken };
   response.locals.caller = caller;
@@ -69,27 +69,23 @@ async function admitStaff(visit: Visit): Promise<Answer | undefined> {
 export async function signIn(visit: Visit, caller: Caller): Promise<void> {
   await endCurrentSession(visit);
   const token = await startSession(visit.store, caller);
-  visit.response.cookie(COOKIE, token, { ...cookieOptions(visit), maxAge: SESSION_MS });
+  setCookie(visit, 'session', token, SESSION_MS);
 }
 
 export async function signOut(visit: Visit): Promise<void> {
   await endCurrentSession(visit);
-  visit.response.clearCookie(COOKIE, cookieOptions(visit));
+  clearCookie(visit, 'session');
 }
 
 async function endCurrentSession(visit: Visit): Promise<void> {
-  const token = sessionToken(visit);
+  const token = readCookie(visit, 'session');
   if (token) await endSession(visit.store, token);
 }
 
-function sessionToken({ request }: Visit): string | undefined {
-  return parse(request.get('Cookie') ?? '')[COOKIE];
-}
-
-/** Lax, not Strict, so that a link in a mail arrives signed in. No GET changes anything. */
-function cookieOptions({ store }: Visit): CookieOptions {
-  const secure = store.settings.publicUrl.startsWith('https:');
-  return { httpOnly: true, sameSite: 'lax', secure, path: '/console' };
+async function findSession(visit: Visit): Promise<{ token: string; caller: Caller } | undefined> {
+  const token = readCookie(visit, 'session');
+  const caller = token && (await findSessionCaller(visit.store, token));
+  return caller ? { token, caller } : undefined;
 }
 
 function isSameSecret(given: string, expected: string): boolean {

@@ -31,6 +31,8 @@ export type Answer = VNode | string;
 
 export interface Page {
   path: string;
+  /** Asked before a posted form is read. */
+  takesLargeForm?: (visit: Visit) => Promise<boolean>;
   /** Runs first, for the view and the actions alike. An answer ends the visit. */
   admit?: (visit: Visit) => Promise<Answer | undefined>;
   /** Only reads. */
