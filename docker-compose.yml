@@ -1,9 +1,15 @@
 # Holdfast, PostgreSQL and Temporal on one host. Settings come from .env: see docs/deploy.md.
 name: holdfast
 
-x-holdfast: &holdfast
-  build: .
+x-lasting: &lasting
   restart: unless-stopped
+  logging:
+    driver: json-file
+    options: { max-size: 20m, max-file: '5' }
+
+x-holdfast: &holdfast
+  <<: *lasting
+  build: .
   init: true
   read_only: true
   tmpfs: [/tmp]
@@ -74,7 +80,7 @@ services:
 
   postgres:
     image: postgres:16.11-bookworm
-    restart: unless-stopped
+    <<: *lasting
     command: [postgres, -c, max_connections=300]
     shm_size: 256mb
     environment:
@@ -98,7 +104,7 @@ services:
 
   temporal:
     image: temporalio/server:1.31.0
-    restart: unless-stopped
+    <<: *lasting
     environment:
       DB: postgres12
       DB_PORT: '5432'
@@ -127,11 +133,15 @@ services:
 
   temporal-ui:
     image: temporalio/ui:2.49.1
-    restart: unless-stopped
+    <<: *lasting
     environment:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_DEFAULT_NAMESPACE: holdfast
     ports: ['127.0.0.1:8233:8080']
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, 'http://127.0.0.1:8080/']
+      interval: 10s
+      start_period: 60s
     depends_on:
       temporal-namespace: { condition: service_completed_successfully }
 

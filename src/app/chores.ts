@@ -7,6 +7,9 @@ export interface Chore {
   run: () => Promise<unknown>;
 }
 
+/** A chore is safe to cut short, and an audit can take far longer than a process has to stop. */
+const FINISH_WITHIN_MS = 5000;
+
 /** Repeats each chore, never overlapping itself, until the returned function is called. A failure waits for the next turn. */
 export function repeatChores(chores: Chore[], log: Logger): () => Promise<void> {
   const stopping = new AbortController();
@@ -19,6 +22,6 @@ export function repeatChores(chores: Chore[], log: Logger): () => Promise<void> 
   });
   return async () => {
     stopping.abort();
-    await Promise.all(loops);
+    await Promise.race([Promise.all(loops), sleep(FINISH_WITHIN_MS, undefined, { ref: false })]);
   };
 }

@@ -29,7 +29,7 @@ function list(item: z.ZodType<string, string>): z.ZodType<string[], string> {
     .pipe(z.array(item).min(1));
 }
 
-const Port = z.coerce.number().int().min(0).max(65_535);
+export const Port = z.coerce.number().int().min(0).max(65_535);
 const WebUrl = z.url({
   protocol: /^https?$/,
   error: (issue) => (issue.input === undefined ? undefined : 'must be an http(s) URL'),

@@ -24,9 +24,23 @@ export class Shutdown {
   }
 }
 
-/** Call it before starting anything, so that an early Ctrl-C still leads to an orderly stop. */
-export function stopRequested(): Promise<void> {
-  return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve());
+const STOP_WITHIN_MS = 55_000;
+/** npm passes on a Ctrl-C that the terminal has also sent, so one that follows at once is the same one. */
+const SAME_KEYPRESS_MS = 3000;
+
+/**
+ * Call it before starting anything, so that an early Ctrl-C still leads to an orderly stop.
+ * A stop that hangs, or a second Ctrl-C, ends the process at once, which loses nothing.
+ */
+export async function stopRequested(): Promise<void> {
+  await new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
   });
+  setTimeout(exitNow, STOP_WITHIN_MS).unref();
+  setTimeout(() => process.on('SIGINT', exitNow), SAME_KEYPRESS_MS).unref();
+}
+
+function exitNow(): never {
+  console.error('holdfast: Stopped without waiting for the work under way.');
+  process.exit(1);
 }

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { startSandbox, type Sandbox } from '../../sandbox/index.js';
-import { LocalSettings, readSettings, type Environment } from '../config.js';
+import { LocalSettings, Port, readSettings, type Environment } from '../config.js';
 import { assertPortFree } from '../local/ports.js';
 import { stopRequested } from '../shutdown.js';
 
 const SandboxSettings = LocalSettings.extend({
   SANDBOX_HOST: z.string().default('127.0.0.1'),
-  SANDBOX_SMTP_PORT: z.coerce.number().int().min(0).max(65_535).default(0),
+  SANDBOX_SMTP_PORT: Port.default(0),
   SANDBOX_PUBLIC_URL: z.url().optional(),
   /** Where the sandbox reaches Holdfast, if not at PUBLIC_URL. */
   SANDBOX_WEBHOOK_BASE_URL: z.url().optional(),
