@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { sql } from 'kysely';
+import { inParallel } from '../../src/app/chaos/pacing.js';
 import { CLI_PATH } from '../../src/app/local/throwaway-stack.js';
-import { expectStatus, inParallel, peakMbDuring } from '../support/measure.js';
+import { expectStatus, peakMbDuring } from '../support/measure.js';
 import { withRig, type Bench } from '../support/rig.js';
 import { Side } from '../support/side.js';
 

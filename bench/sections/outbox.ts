@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
-import { alternate, timeMs, until } from '../support/measure.js';
+import { until } from '../../src/app/chaos/pacing.js';
+import { alternate, timeMs } from '../support/measure.js';
 import { withRig, type Bench } from '../support/rig.js';
 import { Side } from '../support/side.js';
 
@@ -26,7 +27,7 @@ export function outbox({ report, rounds, scaled }: Bench): Promise<void> {
         .where('deliveryStatus', 'is', null)
         .limit(1);
       const elapsedMs = await timeMs(() =>
-        until('the outbox is drained', async () => !(await undelivered.executeTakeFirst())),
+        until('the outbox to drain', async () => !(await undelivered.executeTakeFirst()), 50),
       );
       const { messages } = await rig.sandbox.counts();
       if (messages !== queued) throw new Error(`The provider has ${messages} messages, not ${queued}`);

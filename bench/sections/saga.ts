@@ -1,10 +1,13 @@
+import { inParallel } from '../../src/app/chaos/pacing.js';
 import { workflowIdOf } from '../../src/domain/runs.js';
 import { startEmptyWorker, type EmptyWorkflow } from '../baselines/empty.js';
-import { alternate, expectStatus, inParallel, median, timeMs } from '../support/measure.js';
+import { alternate, expectStatus, median, timeMs } from '../support/measure.js';
 import { withRig, type Bench, type Rig } from '../support/rig.js';
 import { ASYNC, lastCloseMs, LOT_SPOTS, Side, stayOnDay } from '../support/side.js';
 
 const CALLERS = 32;
+/** For each side, in each round and in its warm-up. */
+const BOOKINGS = 250;
 const RUSH_CALLERS = 256;
 /** Enough to keep the service busy while each payment waits 600 ms for its two gateway calls. */
 const PATIENT_CALLERS = 96;
@@ -18,19 +21,19 @@ export function saga(bench: Bench): Promise<void> {
     const empty = await startEmptyWorker(rig.environment.TEMPORAL_ADDRESS);
     try {
       progress('Warming up');
-      for (const side of [holdfast, textbook]) await side.paidPerSecond(scaled(400), CALLERS);
-      await emptyPerSecond(rig, empty, scaled(400));
+      for (const side of [holdfast, textbook]) await side.paidPerSecond(scaled(BOOKINGS), CALLERS);
+      await emptyPerSecond(rig, empty, scaled(BOOKINGS));
 
       progress(`Throughput, ${CALLERS} callers`);
       const rate = await withRig(
         async (stockRig) => {
           const stock = await Side.start(stockRig, 'stock', { entry: 'textbook' });
-          await stock.paidPerSecond(CALLERS, CALLERS);
+          await stock.paidPerSecond(scaled(BOOKINGS), CALLERS);
           const rates = await alternate(rounds, {
-            holdfast: () => holdfast.paidPerSecond(scaled(400), CALLERS),
-            textbook: () => textbook.paidPerSecond(scaled(400), CALLERS),
-            empty: () => emptyPerSecond(rig, empty, scaled(400)),
-            stock: () => stock.paidPerSecond(scaled(100), CALLERS),
+            holdfast: () => holdfast.paidPerSecond(scaled(BOOKINGS), CALLERS),
+            textbook: () => textbook.paidPerSecond(scaled(BOOKINGS), CALLERS),
+            empty: () => emptyPerSecond(rig, empty, scaled(BOOKINGS)),
+            stock: () => stock.paidPerSecond(scaled(BOOKINGS), CALLERS),
           });
           await stock.verifyBooks().finally(() => stock.stop());
           return rates;
@@ -100,7 +103,7 @@ async function slowGateway({ report, rounds, scaled, progress }: Bench, rig: Rig
   progress('A gateway that answers in 300 ms');
   const withLatency = async (latencyMs: number): Promise<number> => {
     await rig.sandbox.setFaults({ latencyMs });
-    return side.paidPerSecond(scaled(500), PATIENT_CALLERS).finally(() => rig.sandbox.clearFaults());
+    return side.paidPerSecond(scaled(2 * BOOKINGS), PATIENT_CALLERS).finally(() => rig.sandbox.clearFaults());
   };
   const { slow, fast } = await alternate(rounds, {
     slow: () => withLatency(300),
@@ -137,7 +140,7 @@ async function rush(
 
   const rate = await alternate(rounds, {
     rush: answersPerSecond,
-    empty: () => emptyPerSecond(rig, empty, scaled(400)),
+    empty: () => emptyPerSecond(rig, empty, scaled(BOOKINGS)),
   });
   report.figure('Definite answers in a rush', 'per second', rate.rush);
   report.ratio('rushVsEmpty', rate.rush, rate.empty, { atLeast: 6 });

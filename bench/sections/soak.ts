@@ -1,5 +1,6 @@
+import { inParallel } from '../../src/app/chaos/pacing.js';
 import { MINUTE_MS } from '../../src/domain/clock.js';
-import { expectStatus, inParallel, peakMbDuring } from '../support/measure.js';
+import { expectStatus, peakMbDuring } from '../support/measure.js';
 import { withRig, type Bench } from '../support/rig.js';
 import { Side } from '../support/side.js';
 
@@ -32,6 +33,7 @@ export function soak({ report, scaled, progress }: Bench): Promise<void> {
     await side.verifyBooks();
     report.figure('Soak: reservations', 'paid', [booked]);
     report.figure("Soak: the service's memory, each minute's peak", 'MB', peaks);
+    report.ratio('soakPeakVs600Mb', [Math.max(...peaks)], [600], { atMost: 1 });
     report.ratio('soakMemoryLateVsEarly', [Math.max(...peaks.slice(-3))], [Math.max(...peaks.slice(1, 4))]);
     await side.stop();
   });

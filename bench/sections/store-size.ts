@@ -1,6 +1,7 @@
 import { Writable } from 'node:stream';
+import { inParallel } from '../../src/app/chaos/pacing.js';
 import { API_OPERATIONS, LOT_SIZED, type Operation } from '../support/operations.js';
-import { alternate, inParallel, median, peakMbDuring, timeMs } from '../support/measure.js';
+import { alternate, median, peakMbDuring, timeMs } from '../support/measure.js';
 import { LOT_SIZED_PAGES, PAGES } from '../support/pages.js';
 import { ratiosOf } from '../support/report.js';
 import { withRig, type Bench, type Rig } from '../support/rig.js';

@@ -1,15 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
+import { inParallel, until } from '../../src/app/chaos/pacing.js';
 import { workflowIdOf } from '../../src/domain/runs.js';
-import {
-  alternate,
-  expectStatus,
-  inParallel,
-  median,
-  residentMb,
-  timeMs,
-  until,
-} from '../support/measure.js';
+import { alternate, expectStatus, median, residentMb, timeMs } from '../support/measure.js';
 import { withRig, type Bench, type Rig } from '../support/rig.js';
 import { Side } from '../support/side.js';
 
@@ -75,7 +68,7 @@ class Waiting {
       .select(sql<number>`count(*)::int`.as('count'))
       .where('status', '=', 'OPEN');
     await until(
-      'they are all suspended',
+      'every run to be suspended',
       async () => {
         const [runs, waits] = await Promise.all([
           this.rig.client.workflow.count(query),

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { sql } from 'kysely';
 import type { Database } from '../../src/domain/db/schema.js';
 import { stayOnDay } from './side.js';
@@ -11,8 +12,15 @@ export interface StoreSize {
 export const DAYS_AHEAD = 10;
 const RESERVATIONS_PER_TICKET = 50;
 
-export function plateOf(n: number): string {
-  return `OLD${n}`;
+/** What the SQL below gives copy number `n`. */
+export function copyNumbered(n: number): { id: string; plate: string; phone: string; linkToken: string } {
+  const md5 = (text: string): string => createHash('md5').update(text).digest('hex');
+  return {
+    id: md5(`r${n}`).replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-'),
+    plate: `OLD${n}`,
+    phone: `+4478${String(n).padStart(8, '0')}`,
+    linkToken: md5(`l${n}`),
+  };
 }
 
 /**
@@ -49,7 +57,7 @@ export async function fillStore(
         code: `upper(left(md5('c' || n), 8))`,
         link_token: `md5('l' || n)`,
         idempotency_key: `md5('k' || n)`,
-        plate: `'${plateOf(0).slice(0, -1)}' || n`,
+        plate: `'OLD' || n`,
         phone: `'+4478' || lpad(n::text, 8, '0')`,
         starts_at: startsAt,
         ends_at: `${startsAt} + interval '3 hours'`,
@@ -57,6 +65,7 @@ export async function fillStore(
         created_at: madeAt,
         booked_at: madeAt,
         pay_by: madeAt,
+        answer_by: madeAt,
       },
     ],
     [
@@ -114,6 +123,15 @@ export async function fillStore(
     // For this connection alone. The copies are consistent by construction, so foreign keys need no check.
     await sql`set session_replication_role = replica; set maintenance_work_mem = '1GB'`.execute(connection);
     for (const copy of copies) await copyRows(connection, copy, reservations);
+    // All but the newest 20 have been settled.
+    await sql
+      .raw(
+        `insert into attention (id, kind, reference, reservation_id, summary, raised_at, alerted_at, resolved_at, resolved_by)
+      select 'att_' || md5('a' || n), 'unmatched_money', n::text, ${id}, 'A payment needs a look.', ${madeAt}, ${madeAt},
+        case when n <= ${reservations - 20 * RESERVATIONS_PER_TICKET} then ${madeAt} end, 'finance'
+      from generate_series(${RESERVATIONS_PER_TICKET}, ${reservations}, ${RESERVATIONS_PER_TICKET}) n`,
+      )
+      .execute(connection);
     await sql`reset all`.execute(connection);
   });
   await sql`vacuum analyze`.execute(db);

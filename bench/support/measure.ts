@@ -9,21 +9,6 @@ export function median(values: number[]): number {
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
 }
 
-/** Makes `count` calls, `callers` at a time. */
-export async function inParallel<T>(
-  count: number,
-  callers: number,
-  call: (index: number) => Promise<T>,
-): Promise<T[]> {
-  const results: T[] = [];
-  let next = 0;
-  async function keepCalling(): Promise<void> {
-    for (let index = next++; index < count; index = next++) results[index] = await call(index);
-  }
-  await Promise.all(Array.from({ length: callers }, keepCalling));
-  return results;
-}
-
 export async function timeMs(call: () => Promise<unknown>): Promise<number> {
   const startedAt = performance.now();
   await call();
@@ -43,14 +28,6 @@ export async function alternate<Name extends string>(
       results[name].push(await sides[name]());
   }
   return results;
-}
-
-export async function until(what: string, isTrue: () => Promise<boolean>, everyMs = 50): Promise<void> {
-  const deadline = performance.now() + 10 * 60_000;
-  while (!(await isTrue())) {
-    if (performance.now() > deadline) throw new Error(`Gave up waiting until ${what}`);
-    await sleep(everyMs);
-  }
 }
 
 /** A figure only counts if the work was really done. */

@@ -1,7 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { Reply } from '../../src/app/local/api-client.js';
-import type { ReservationView } from '../../src/domain/reservations/view.js';
-import { DAYS_AHEAD, plateOf } from './fill-store.js';
+import { copyNumbered, DAYS_AHEAD } from './fill-store.js';
 import { expectStatus } from './measure.js';
 import { stayOnDay } from './side.js';
 import { openTicket, type StockedStore } from './stocked-store.js';
@@ -14,34 +13,26 @@ export function busyStay(): { startsAt: string; endsAt: string } {
   return stayOnDay(randomInt(2, DAYS_AHEAD + 1));
 }
 
-export async function anyOld(
-  { admin, reservations }: StockedStore,
-  among = reservations,
-): Promise<ReservationView> {
-  const plate = plateOf(reservations - randomInt(among));
-  const [found] = expectStatus(
-    await admin.get<{ data: ReservationView[] }>(`/v1/reservations?q=${plate}`),
-    200,
-  ).data;
-  if (!found) throw new Error(`${plate} is not in the store`);
-  return found;
+/** The number of one of the copies, picked without reading it, so that the timed call is the first to. */
+export function anyOld({ reservations }: StockedStore, amongNewest = reservations): number {
+  return reservations - randomInt(amongNewest);
 }
 
 function finding(reply: Reply<{ data: unknown[] }>): void {
   if (expectStatus(reply, 200).data.length === 0) throw new Error('A look-up found nothing');
 }
 
-function lookUp(pathOf: (store: StockedStore) => Promise<string> | string): Operation {
-  return async (store) => {
-    const path = await pathOf(store);
-    return async () => finding(await store.admin.get(path));
+function lookUp(pathOf: (store: StockedStore) => string): Operation {
+  return (store) => {
+    const path = pathOf(store);
+    return Promise.resolve(async () => finding(await store.admin.get(path)));
   };
 }
 
-function read(pathOf: (store: StockedStore) => Promise<string> | string): Operation {
-  return async (store) => {
-    const path = await pathOf(store);
-    return async () => expectStatus(await store.admin.get(path), 200);
+function read(pathOf: (store: StockedStore) => string): Operation {
+  return (store) => {
+    const path = pathOf(store);
+    return Promise.resolve(async () => expectStatus(await store.admin.get(path), 200));
   };
 }
 
@@ -52,21 +43,17 @@ export const LOT_SIZED: Record<string, Operation> = {
 };
 
 export const API_OPERATIONS: Record<string, Operation> = {
-  reservation: read(async (store) => `/v1/reservations/${(await anyOld(store)).id}`),
-  'gate look-up': lookUp(
-    ({ reservations, spots }) => `/v1/gate?q=${plateOf(reservations - randomInt(spots))}`,
-  ),
-  'search by plate': lookUp(
-    ({ reservations }) => `/v1/reservations?q=${plateOf(reservations - randomInt(reservations))}`,
-  ),
+  reservation: read((store) => `/v1/reservations/${copyNumbered(anyOld(store)).id}`),
+  'gate look-up': lookUp((store) => `/v1/gate?q=${copyNumbered(anyOld(store, store.spots)).plate}`),
+  'search by plate': lookUp((store) => `/v1/reservations?q=${copyNumbered(anyOld(store)).plate}`),
   'search by phone': lookUp(
-    async (store) => `/v1/reservations?q=${encodeURIComponent((await anyOld(store)).driver.phone ?? '')}`,
+    (store) => `/v1/reservations?q=${encodeURIComponent(copyNumbered(anyOld(store)).phone)}`,
   ),
-  timeline: lookUp(async (store) => `/v1/reservations/${(await anyOld(store)).id}/timeline`),
+  timeline: lookUp((store) => `/v1/reservations/${copyNumbered(anyOld(store)).id}/timeline`),
   'list reservations': lookUp(() => '/v1/reservations'),
   'list tickets': lookUp(() => '/v1/tickets'),
   'list the ledger': lookUp(() => '/v1/ledger'),
-  'list attention': read(() => '/v1/attention'),
+  'list attention': lookUp(() => '/v1/attention'),
 
   async webhook({ side, admin, eventsSecret }) {
     const { id, amountMinor, currency } = expectStatus(
@@ -78,7 +65,8 @@ export const API_OPERATIONS: Record<string, Operation> = {
   },
 
   async decision(store) {
-    const id = await openTicket(store);
+    const reservationId = expectStatus(await store.side.book(), 201).id;
+    const id = await openTicket(store, { reservationId, refundMinor: 100 });
     return async () =>
       expectStatus(await store.manager.post(`/v1/tickets/${id}/decisions`, { decision: 'approved' }), 200);
   },

@@ -1,6 +1,5 @@
-import { randomInt } from 'node:crypto';
 import { ApiClient } from '../../src/app/local/api-client.js';
-import { plateOf } from './fill-store.js';
+import { copyNumbered } from './fill-store.js';
 import { expectStatus } from './measure.js';
 import { anyOld, busyStay, type Operation } from './operations.js';
 import type { StockedStore } from './stocked-store.js';
@@ -15,10 +14,8 @@ function page(pathOf: string | ((store: StockedStore) => Promise<string> | strin
 }
 
 /** The private link of a stay that has not begun. */
-async function privateLink(store: StockedStore): Promise<string> {
-  const { id } = await anyOld(store, store.spots);
-  const booking = store.side.db.selectFrom('reservations').select('linkToken').where('id', '=', id);
-  return `/r/${(await booking.executeTakeFirstOrThrow()).linkToken}`;
+function privateLink(store: StockedStore): string {
+  return `/r/${copyNumbered(anyOld(store, store.spots)).linkToken}`;
 }
 
 async function newestTicket({ admin }: StockedStore): Promise<string | undefined> {
@@ -36,20 +33,16 @@ export const LOT_SIZED_PAGES: Record<string, Operation> = {
 export const PAGES: Record<string, Operation> = {
   'page: book': page('/'),
   "page: driver's booking": page(privateLink),
-  "page: driver's cancellation": page(async (store) => `${await privateLink(store)}/cancel`),
-  "page: driver's refund request": page(async (store) => `${await privateLink(store)}/refund`),
+  "page: driver's cancellation": page((store) => `${privateLink(store)}/cancel`),
+  "page: driver's refund request": page((store) => `${privateLink(store)}/refund`),
   'page: inbox': page('/console/tickets'),
   'page: ticket': page(async (store) => `/console/tickets/${await newestTicket(store)}`),
-  'page: gate': page(
-    ({ reservations, spots }) => `/console/gate?q=${plateOf(reservations - randomInt(spots))}`,
-  ),
+  'page: gate': page((store) => `/console/gate?q=${copyNumbered(anyOld(store, store.spots)).plate}`),
   'page: attention': page('/console/attention'),
   'page: health': page('/console/health'),
   'page: reservations': page('/console/reservations'),
-  'page: search': page(
-    ({ reservations }) => `/console/reservations?q=${plateOf(reservations - randomInt(reservations))}`,
-  ),
-  'page: reservation': page(async (store) => `/console/reservations/${(await anyOld(store)).id}`),
+  'page: search': page((store) => `/console/reservations?q=${copyNumbered(anyOld(store)).plate}`),
+  'page: reservation': page((store) => `/console/reservations/${copyNumbered(anyOld(store)).id}`),
   'page: lots': page('/console/lots'),
   'page: keys': page('/console/keys'),
 };

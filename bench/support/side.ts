@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
+import { inParallel, until } from '../../src/app/chaos/pacing.js';
 import type { Reply } from '../../src/app/local/api-client.js';
 import { freePort, LOOPBACK } from '../../src/app/local/ports.js';
 import type { ServiceProcess } from '../../src/app/local/throwaway-stack.js';
@@ -7,7 +8,7 @@ import { DAY_MS, HOUR_MS } from '../../src/domain/clock.js';
 import { connectDatabase } from '../../src/domain/db/connect.js';
 import type { Database } from '../../src/domain/db/schema.js';
 import type { ReservationView } from '../../src/domain/reservations/view.js';
-import { expectStatus, inParallel, until } from './measure.js';
+import { expectStatus } from './measure.js';
 import type { Rig } from './rig.js';
 
 export const LOT_SPOTS = 500;
@@ -96,10 +97,10 @@ export class Side {
       .select(sql<number>`count(*)::int`.as('count'))
       .where('deliveryStatus', '=', 'delivered')
       .where('createdAt', '>=', since);
-    await until(
-      'every SMS is delivered',
-      async () => (await delivered.executeTakeFirstOrThrow()).count >= count,
-    );
+    const isDone = async (): Promise<boolean> =>
+      (await delivered.executeTakeFirstOrThrow()).count >= count &&
+      (await this.rig.sandbox.counts()).pendingWebhooks === 0;
+    await until('every SMS and webhook to be delivered', isDone, 50);
     return Math.max(Date.now(), await lastCloseMs(this.rig, this.name, since, count));
   }
 
@@ -142,7 +143,7 @@ export async function lastCloseMs(
   count: number,
 ): Promise<number> {
   const query = `TaskQueue = '${taskQueue}' AND StartTime >= '${since.toISOString()}' AND ExecutionStatus = 'Completed'`;
-  await until('every run has closed', async () => (await client.workflow.count(query)).count >= count, 250);
+  await until('every run to close', async () => (await client.workflow.count(query)).count >= count, 250);
   let lastMs = 0;
   for await (const { closeTime } of client.workflow.list({ query, pageSize: 1000 })) {
     lastMs = Math.max(lastMs, closeTime?.getTime() ?? 0);

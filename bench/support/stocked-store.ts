@@ -1,5 +1,6 @@
+import { until } from '../../src/app/chaos/pacing.js';
 import { ApiClient } from '../../src/app/local/api-client.js';
-import { until, expectStatus } from './measure.js';
+import { expectStatus } from './measure.js';
 import { fillStore, type StoreSize } from './fill-store.js';
 import type { Rig } from './rig.js';
 import { Side } from './side.js';
@@ -53,20 +54,28 @@ async function signIn(admin: ApiClient): Promise<string> {
   return reply.headers['set-cookie']?.[0]?.split(';')[0] ?? '';
 }
 
-export async function openTicket({ admin }: StockedStore): Promise<string> {
-  const request = { subject: 'The barrier stayed shut', customer: { email: 'driver@example.com' } };
+export async function openTicket({ admin }: StockedStore, refund: object = {}): Promise<string> {
+  const request = {
+    subject: 'The barrier stayed shut',
+    customer: { email: 'driver@example.com' },
+    ...refund,
+  };
   return expectStatus(await admin.post<{ id: string }>('/v1/tickets', request), 202).id;
 }
 
 /** Waits until nothing is left in the outbox or on its way from the sandbox, and no decided ticket is unfinished. */
-export function untilIdle({ sandbox }: Rig, { db }: Side): Promise<void> {
+export async function untilIdle({ sandbox }: Rig, { db }: Side): Promise<void> {
   const unfinished = [
     db.selectFrom('tickets').select('id').where('finishedAt', 'is', null).where('decidedAt', 'is not', null),
     db.selectFrom('refunds').select('id').where('status', '=', 'ORDERED'),
     db.selectFrom('outbox').select('id').where('status', '=', 'PENDING'),
   ];
-  return until('the service is idle', async () => {
-    for (const query of unfinished) if ((await query.execute()).length > 0) return false;
-    return (await sandbox.counts()).pendingWebhooks === 0;
-  });
+  await until(
+    'the service to be idle',
+    async () => {
+      for (const query of unfinished) if ((await query.execute()).length > 0) return false;
+      return (await sandbox.counts()).pendingWebhooks === 0;
+    },
+    20,
+  );
 }

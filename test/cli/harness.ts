@@ -9,8 +9,12 @@ const { PATH, HOME, TMPDIR, XDG_CACHE_HOME, HOLDFAST_CACHE_DIR } = process.env;
 
 /** Runs the built command in an empty folder and a process group of its own, with these settings and no others. */
 export async function holdfast(args: string[], settings: Record<string, string> = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], {
-    cwd: await createScratchFolder(),
+  return launch(process.execPath, [CLI, ...args], await createScratchFolder(), settings);
+}
+
+export function launch(program: string, args: string[], cwd: string, settings: Record<string, string>) {
+  const child = spawn(program, args, {
+    cwd,
     env: { PATH, HOME, TMPDIR, XDG_CACHE_HOME, HOLDFAST_CACHE_DIR, ...settings },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
