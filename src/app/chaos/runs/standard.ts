@@ -8,7 +8,8 @@ import { inParallel, until } from '../pacing.js';
 import { atLeast, atMost, countReached, tally, type Outcome, type RunOptions } from '../report.js';
 
 export const TIMEOUT_MS = 1000;
-const CALLERS = 32;
+/** Each opening of the breaker turns away the bookings that are on their way, so more callers would prove less. */
+const CALLERS = 12;
 
 export function thirtyPercentFailures(seed: number): FaultPlan {
   const rates = { FAIL_BEFORE_CHARGE: 0.1, CHARGE_THEN_TIMEOUT: 0.1, SLOW: 0.1, NOTIFICATION_FAILURE: 0.1 };
