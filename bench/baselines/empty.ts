@@ -22,6 +22,7 @@ export async function startEmptyWorker(address: string): Promise<EmptyWorkflow> 
     connection,
     taskQueue,
     workflowsPath,
+    bundlerOptions: { preloadModules: ['@temporalio/workflow'] },
     maxConcurrentWorkflowTaskExecutions: 200,
   });
   const running = worker.run();

@@ -28,6 +28,7 @@ const service = await startService(readSettings(Config, process.env), {
   worker: (activities, parts) => ({
     workflowBundle: undefined,
     workflowsPath: fileURLToPath(new URL('workflows.js', import.meta.url)),
+    bundlerOptions: { preloadModules: ['@temporalio/workflow'] },
     activities: { ...activities, notifyDriver: (id: string) => notifyDriver(parts, id) },
   }),
 });
