@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
 import type { Database, PaymentAttempt } from '../db/schema.js';
 import { GATEWAY, transact, type Store } from '../store.js';
 import { storeEvent } from '../waits/events.js';
 import type { GatewayNotice } from './gateway-facts.js';
+
+const OWN_REPLY_WITHIN_MS = 250;
 
 /**
  * Stores a verified gateway webhook and, if it could change anything, queues a look at the gateway.
@@ -15,7 +18,12 @@ export async function receiveGatewayNotice(
   isLive: boolean,
 ): Promise<{ duplicate: boolean }> {
   const { messageId, type, objectId, topic } = notice;
-  const attempt = topic ? await attemptNamedBy(store.db, notice) : undefined;
+  let attempt = topic ? await attemptNamedBy(store.db, notice) : undefined;
+  if (attempt?.status === 'OPEN' && attempt.payerUrl === null) {
+    // No payer is involved, so this is racing the reply to our own charge, which will leave nothing to look up.
+    await sleep(OWN_REPLY_WITHIN_MS);
+    attempt = await attemptNamedBy(store.db, notice);
+  }
   const key = attempt?.reservationId ?? null;
   const event = { source: 'stripe', messageId, name: type, key, data: { objectId } } as const;
 

@@ -40,6 +40,9 @@ export const BookingRequest = StayRequest.extend({
 });
 export type BookingRequest = z.infer<typeof BookingRequest>;
 
+/** A refusal takes time to reach its caller. Later than this, the driver is told as well, rather than perhaps nobody. */
+const SURELY_WAITING_MS = ANSWER_WITHIN_MS / 2;
+
 export interface BookingRules {
   /** The caller will not wait for the outcome. */
   isAsync?: boolean;
@@ -89,7 +92,7 @@ export async function book(
   const needsGateway = payment.method !== 'external' && terms.amountMinor > 0;
   try {
     return await transact(store, requester.name, async (change) => {
-      const reservation = await hold(change, lot, order, rules.isAsync ? 0 : ANSWER_WITHIN_MS);
+      const reservation = await hold(change, lot, order, rules.isAsync ? 0 : SURELY_WAITING_MS);
       await rules.admit?.(change, reservation, lot);
       if (needsGateway && isFailingFast(outlook.breaker, change.now)) return degrade(change, reservation);
       if (rules.isAsync) change.startInTurn(sagaOf(reservation));
