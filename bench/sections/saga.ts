@@ -7,7 +7,9 @@ import { ASYNC, lastCloseMs, LOT_SPOTS, Side, stayOnDay } from '../support/side.
 
 const CALLERS = 32;
 /** For each side, in each round and in its warm-up. */
-const BOOKINGS = 250;
+const BOOKINGS = 400;
+/** The stock server is the limit there from the first request, and takes as long over half as many. */
+const STOCK_BOOKINGS = BOOKINGS / 2;
 const RUSH_CALLERS = 256;
 /** Enough to keep the service busy while each payment waits 600 ms for its two gateway calls. */
 const PATIENT_CALLERS = 96;
@@ -28,12 +30,12 @@ export function saga(bench: Bench): Promise<void> {
       const rate = await withRig(
         async (stockRig) => {
           const stock = await Side.start(stockRig, 'stock', { entry: 'textbook' });
-          await stock.paidPerSecond(scaled(BOOKINGS), CALLERS);
+          await stock.paidPerSecond(scaled(STOCK_BOOKINGS), CALLERS);
           const rates = await alternate(rounds, {
             holdfast: () => holdfast.paidPerSecond(scaled(BOOKINGS), CALLERS),
             textbook: () => textbook.paidPerSecond(scaled(BOOKINGS), CALLERS),
             empty: () => emptyPerSecond(rig, empty, scaled(BOOKINGS)),
-            stock: () => stock.paidPerSecond(scaled(BOOKINGS), CALLERS),
+            stock: () => stock.paidPerSecond(scaled(STOCK_BOOKINGS), CALLERS),
           });
           await stock.verifyBooks().finally(() => stock.stop());
           return rates;
@@ -103,7 +105,7 @@ async function slowGateway({ report, rounds, scaled, progress }: Bench, rig: Rig
   progress('A gateway that answers in 300 ms');
   const withLatency = async (latencyMs: number): Promise<number> => {
     await rig.sandbox.setFaults({ latencyMs });
-    return side.paidPerSecond(scaled(2 * BOOKINGS), PATIENT_CALLERS).finally(() => rig.sandbox.clearFaults());
+    return side.paidPerSecond(scaled(BOOKINGS), PATIENT_CALLERS).finally(() => rig.sandbox.clearFaults());
   };
   const { slow, fast } = await alternate(rounds, {
     slow: () => withLatency(300),
