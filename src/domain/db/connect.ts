@@ -18,6 +18,7 @@ export function connectDatabase({ url, poolSize, onConnectionError }: DatabaseOp
     application_name: 'holdfast',
     connectionTimeoutMillis: 10 * SECOND_MS,
     idleTimeoutMillis: 60 * SECOND_MS,
+    pipeline: true,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10 * SECOND_MS,
     // A frozen process must not keep a reservation locked.

@@ -22,10 +22,13 @@ export function preparing(pool: pg.Pool): PostgresPool {
   }
 
   function wrap(client: pg.PoolClient): PostgresPoolClient {
-    function query(text: string, values: unknown[]): Promise<pg.QueryResult> {
+    const socket = (client as unknown as pg.Client).connection.stream;
+    let isBeginOwed = false;
+
+    function send(text: string, values: unknown[]): Promise<pg.QueryResult> {
       // Without values it is a transaction's boundary, or a migration that may take as long as it needs.
       if (values.length === 0) return client.query(text);
-      const silence = setTimeout(() => void client.end(), SILENCE_LIMIT_MS);
+      const silence = setTimeout(() => socket.destroy(), SILENCE_LIMIT_MS);
       return client
         .query({ text, values, name: nameOf(text) })
         .catch((error: pg.DatabaseError) => {
@@ -33,6 +36,20 @@ export function preparing(pool: pg.Pool): PostgresPool {
           throw error;
         })
         .finally(() => clearTimeout(silence));
+    }
+
+    async function query(text: string, values: unknown[]): Promise<Partial<pg.QueryResult>> {
+      if (text === 'begin') {
+        isBeginOwed = true;
+        return { rows: [] };
+      }
+      if (!isBeginOwed) return send(text, values);
+      // It travels with the transaction's first statement, which saves a round trip.
+      isBeginOwed = false;
+      socket.cork();
+      const both = Promise.all([client.query('begin'), send(text, values)]);
+      socket.uncork();
+      return (await both)[1];
     }
     // The pool gives a client a new `release` each time it lends it.
     const wrapped = {

@@ -17,3 +17,8 @@ export async function stopCollecting(change: Change, reservationId: string): Pro
   change.note(reservationId, 'payment.void_ordered', { gatewayId: attempt.gatewayId });
   change.start({ workflow: 'voidPayment', id: attempt.id });
 }
+
+/** Whether `stopCollecting` has anything to do, as a column of a query on reservations. Usually it has not. */
+export const IS_COLLECTING = sql<boolean>`(
+  exists (select from waits where key = reservations.id and status = 'OPEN')
+  or exists (select from payment_attempts where reservation_id = reservations.id and status = 'OPEN'))`;

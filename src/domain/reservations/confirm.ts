@@ -2,7 +2,7 @@ import type { Change } from '../change.js';
 import type { Reason, Reservation } from '../db/schema.js';
 import { tellConfirmed, tellPaidInFull, tellPayAtGate } from '../messages/driver-messages.js';
 import { dueMinor } from '../payments/balance.js';
-import { stopCollecting } from '../payments/void-orders.js';
+import { IS_COLLECTING, stopCollecting } from '../payments/void-orders.js';
 import { Refusal } from '../refusal.js';
 import { isBooked, refuseIfCancelled, updateReservation } from './reservation.js';
 
@@ -17,13 +17,19 @@ export async function confirm(change: Change, reservation: Reservation): Promise
 
 /** Marks a locked reservation, on which nothing is due, as booked and paid. */
 export async function complete(change: Change, reservation: Reservation): Promise<Reservation> {
-  const completed = await updateReservation(change, reservation.id, {
-    status: 'COMPLETED',
-    reason: null,
-    bookedAt: reservation.bookedAt ?? change.now,
-    paymentToken: null,
-  });
-  await stopCollecting(change, reservation.id);
+  const { isCollecting, ...completed } = await change.tx
+    .updateTable('reservations')
+    .set({
+      status: 'COMPLETED',
+      reason: null,
+      bookedAt: reservation.bookedAt ?? change.now,
+      paymentToken: null,
+    })
+    .where('id', '=', reservation.id)
+    .returningAll()
+    .returning(IS_COLLECTING.as('isCollecting'))
+    .executeTakeFirstOrThrow();
+  if (isCollecting) await stopCollecting(change, reservation.id);
   change.note(reservation.id, 'reservation.completed', { lotId: completed.lotId, spot: completed.spot });
   if (!reservation.bookedAt) tellConfirmed(change, completed);
   else if (completed.paidMinor > 0) tellPaidInFull(change, completed);
