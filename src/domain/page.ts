@@ -1,3 +1,4 @@
+import { sql, type RawBuilder, type SelectQueryBuilder } from 'kysely';
 import { z } from 'zod';
 
 export const MAX_PAGE_SIZE = 200;
@@ -16,17 +17,19 @@ export interface Page<T> {
   nextCursor: string | null;
 }
 
-/** Lists run newest first: a page holds the rows whose `seq` is below this. */
-export function seqBound({ cursor }: PageRequest): string {
-  return cursor ?? String(Number.MAX_SAFE_INTEGER);
-}
-
-/** Takes up to `limit + 1` rows: the extra one shows that there is another page. */
-export function toPage<Row extends { seq: string }, T>(
-  rows: Row[],
-  { limit }: PageRequest,
+/** Reads one page of a query, newest first by `seq`. */
+export async function readPage<DB, Table extends keyof DB, Row extends { seq: string }, T>(
+  query: SelectQueryBuilder<DB, Table, Row>,
+  { cursor = String(Number.MAX_SAFE_INTEGER), limit }: PageRequest,
   present: (row: Row) => T,
-): Page<T> {
+  seq: RawBuilder<string> = sql`seq`,
+): Promise<Page<T>> {
+  const rows: Row[] = await query
+    .where(sql<boolean>`${seq} < ${cursor}`)
+    .orderBy(seq, 'desc')
+    // The extra row shows that there is another page.
+    .limit(limit + 1)
+    .execute();
   const shown = rows.slice(0, limit);
   return { data: shown.map(present), nextCursor: rows.length > limit ? (shown.at(-1)?.seq ?? null) : null };
 }

@@ -5,7 +5,7 @@ import { batched } from '../db/batched.js';
 import type { Database } from '../db/schema.js';
 import { newSecret, sha256 } from '../ids.js';
 import { Email, line, word } from '../input/fields.js';
-import { seqBound, toPage, type Page, type PageRequest } from '../page.js';
+import { readPage, type Page, type PageRequest } from '../page.js';
 import { notFound, Refusal } from '../refusal.js';
 import type { Store } from '../store.js';
 import { ROLES, type Role } from './roles.js';
@@ -96,15 +96,9 @@ export const findCaller = batched(async (db, keys: readonly string[]): Promise<(
   return hashes.map((hash) => callers.get(hash));
 });
 
-export async function listKeys(db: Database, page: PageRequest): Promise<Page<KeySummary>> {
-  const rows = await db
-    .selectFrom('apiKeys')
-    .select([...CALLER, 'seq', 'createdAt', 'revokedAt'])
-    .where('seq', '<', seqBound(page))
-    .orderBy('seq', 'desc')
-    .limit(page.limit + 1)
-    .execute();
-  return toPage(rows, page, ({ id, name, role, email, createdAt, revokedAt }) => {
+export function listKeys(db: Database, page: PageRequest): Promise<Page<KeySummary>> {
+  const rows = db.selectFrom('apiKeys').select([...CALLER, 'seq', 'createdAt', 'revokedAt']);
+  return readPage(rows, page, ({ id, name, role, email, createdAt, revokedAt }) => {
     return { id, name, role, email, createdAt, revokedAt };
   });
 }

@@ -4,7 +4,7 @@ import type { Change } from '../change.js';
 import type { AttentionItem, Database } from '../db/schema.js';
 import { derivedId } from '../ids.js';
 import { Id, word } from '../input/fields.js';
-import { PageRequest, seqBound, toPage, type Page } from '../page.js';
+import { PageRequest, readPage, type Page } from '../page.js';
 import { SYSTEM } from '../store.js';
 import { ACTIONS_BY_KIND, ATTENTION_ACTIONS, ATTENTION_KINDS, type AttentionKind } from './kinds.js';
 
@@ -110,17 +110,12 @@ export const AttentionQuery = PageRequest.extend({
 });
 export type AttentionQuery = z.infer<typeof AttentionQuery>;
 
-export async function listAttention(db: Database, query: AttentionQuery): Promise<Page<AttentionView>> {
+export function listAttention(db: Database, query: AttentionQuery): Promise<Page<AttentionView>> {
   let items = db
     .selectFrom('attention')
     .selectAll()
-    .where('resolvedAt', query.status === 'open' ? 'is' : 'is not', null)
-    .where('seq', '<', seqBound(query));
+    .where('resolvedAt', query.status === 'open' ? 'is' : 'is not', null);
   if (query.kind) items = items.where('kind', '=', query.kind);
   if (query.reservationId) items = items.where('reservationId', '=', query.reservationId);
-  const rows = await items
-    .orderBy('seq', 'desc')
-    .limit(query.limit + 1)
-    .execute();
-  return toPage(rows, query, presentAttention);
+  return readPage(items, query, presentAttention);
 }

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { stringify } from 'csv-stringify';
-import type { SelectQueryBuilder } from 'kysely';
+import { sql, type SelectQueryBuilder } from 'kysely';
 import { DateTime } from 'luxon';
 import { z } from 'zod';
 import type { Database, LedgerEntry, Schema } from '../db/schema.js';
@@ -9,7 +9,7 @@ import { Id } from '../input/fields.js';
 import { readInstant } from '../input/times.js';
 import { getLot } from '../lots/lots.js';
 import { minorDigits } from '../money.js';
-import { PageRequest, seqBound, toPage, type Page } from '../page.js';
+import { PageRequest, readPage, type Page } from '../page.js';
 
 const Bound = z.string().max(64).optional();
 
@@ -51,12 +51,7 @@ const BATCH_SIZE = 2000;
 
 export async function listLedger(db: Database, query: LedgerQuery): Promise<Page<Omit<LedgerLine, 'seq'>>> {
   const { lines } = await selectLines(db, query);
-  const rows = await lines
-    .where('ledger.seq', '<', seqBound(query))
-    .orderBy('ledger.seq', 'desc')
-    .limit(query.limit + 1)
-    .execute();
-  return toPage(rows, query, ({ seq: _seq, ...line }) => line);
+  return readPage(lines, query, ({ seq: _seq, ...line }) => line, sql`ledger.seq`);
 }
 
 /** Streams the ledger as CSV, oldest first, a batch at a time. `open` is called once the filter is known to be good. */

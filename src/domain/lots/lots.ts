@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { batched } from '../db/batched.js';
 import type { Database, Lot } from '../db/schema.js';
-import { seqBound, toPage, type Page, type PageRequest } from '../page.js';
+import { readPage, type Page, type PageRequest } from '../page.js';
 import { notFound } from '../refusal.js';
 
 export type LotSummary = Omit<Lot, 'seq'>;
@@ -42,15 +42,9 @@ export async function viewLot(db: Database, id: string): Promise<LotView> {
   };
 }
 
-export async function listLots(db: Database, page: PageRequest): Promise<Page<LotSummary>> {
-  const rows = await db
-    .selectFrom('lots')
-    .selectAll()
-    .where('seq', '<', seqBound(page))
-    .orderBy('seq', 'desc')
-    .limit(page.limit + 1)
-    .execute();
-  return toPage(rows, page, summarise);
+export function listLots(db: Database, page: PageRequest): Promise<Page<LotSummary>> {
+  const rows = db.selectFrom('lots').selectAll();
+  return readPage(rows, page, summarise);
 }
 
 function summarise({ seq: _seq, ...lot }: Lot): LotSummary {

@@ -1,6 +1,6 @@
 import type { Selectable } from 'kysely';
 import type { Database, Schema } from '../db/schema.js';
-import { seqBound, toPage, type Page, type PageRequest } from '../page.js';
+import { readPage, type Page, type PageRequest } from '../page.js';
 import type { Store } from '../store.js';
 import type { Message, OutboxEntry } from './envelope.js';
 
@@ -27,13 +27,7 @@ export async function logWebhookDelivery(
     .execute();
 }
 
-export async function listWebhookDeliveries(db: Database, page: PageRequest): Promise<Page<WebhookDelivery>> {
-  const rows = await db
-    .selectFrom('webhookDeliveries')
-    .selectAll()
-    .where('seq', '<', seqBound(page))
-    .orderBy('seq', 'desc')
-    .limit(page.limit + 1)
-    .execute();
-  return toPage(rows, page, ({ seq: _seq, ...delivery }) => delivery);
+export function listWebhookDeliveries(db: Database, page: PageRequest): Promise<Page<WebhookDelivery>> {
+  const rows = db.selectFrom('webhookDeliveries').selectAll();
+  return readPage(rows, page, ({ seq: _seq, ...delivery }) => delivery);
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Database } from '../db/schema.js';
 import { foldPlate, line } from '../input/fields.js';
 import { tryPhone } from '../input/phone.js';
-import { PageRequest, seqBound, toPage, type Page } from '../page.js';
+import { PageRequest, readPage, type Page } from '../page.js';
 import { presentReservation, selectViews, type ReservationView } from './view.js';
 
 export const SearchQuery = PageRequest.extend({
@@ -34,12 +34,7 @@ export async function searchReservations(db: Database, query: SearchQuery): Prom
   }
   // With a search term, "+ 0" keeps the planner from walking every reservation in order.
   const seq = typed ? sql<string>`seq + 0` : sql<string>`seq`;
-  const found = await rows
-    .where(seq, '<', seqBound(query))
-    .orderBy(seq, 'desc')
-    .limit(query.limit + 1)
-    .execute();
-  return toPage(found, query, presentReservation);
+  return readPage(rows, query, presentReservation, seq);
 }
 
 /** The numbers that this text could be: international, with its plus lost, or national where a lot is. */

@@ -2,7 +2,7 @@ import { sql, type SelectQueryBuilder } from 'kysely';
 import { z } from 'zod';
 import type { Database, Schema, Ticket } from '../db/schema.js';
 import { Id, word } from '../input/fields.js';
-import { PageRequest, seqBound, toPage, type Page } from '../page.js';
+import { PageRequest, readPage, type Page } from '../page.js';
 import { notFound } from '../refusal.js';
 import { Execution, openWaitOn, waitingFor, type OpenWait, type StepStatus } from '../waits/execution.js';
 import { CATEGORIES } from './classify.js';
@@ -51,17 +51,13 @@ export async function viewTicket(db: Database, id: string): Promise<TicketView> 
   return present(row);
 }
 
-export async function listTickets(db: Database, query: TicketQuery): Promise<Page<TicketView>> {
+export function listTickets(db: Database, query: TicketQuery): Promise<Page<TicketView>> {
   const { status, reservationId } = query;
-  let tickets = selectViews(db).where('seq', '<', seqBound(query));
+  let tickets = selectViews(db);
   if (status === 'open') tickets = tickets.where('finishedAt', 'is', null).where('decidedAt', 'is', null);
   else if (status) tickets = tickets.where('status', '=', status);
   if (reservationId) tickets = tickets.where('reservationId', '=', reservationId);
-  const rows = await tickets
-    .orderBy('seq', 'desc')
-    .limit(query.limit + 1)
-    .execute();
-  return toPage(rows, query, present);
+  return readPage(tickets, query, present);
 }
 
 function selectViews(db: Database): SelectQueryBuilder<Schema, 'tickets', ViewRow> {
