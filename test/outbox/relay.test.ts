@@ -145,6 +145,8 @@ describe('delivered more than once, it is still one SMS', () => {
     hung.sms.mockImplementationOnce((sms) => hung.sendSms(sms).finally(gate.pass));
     const draining = hung.relay.drainOnce();
     await gate.reached;
+    // A claim passes over a row that is being written, and the provider's report on the text is such a write.
+    await expect.poll(() => rowOf(`${phone}:first`)).toMatchObject({ deliveryStatus: 'delivered' });
 
     await successor.relay.drainOnce();
     expect(successor.sms).not.toHaveBeenCalled();
@@ -154,6 +156,21 @@ describe('delivered more than once, it is still one SMS', () => {
 
     expect(successor.sms.mock.calls.map(([{ body }]) => body)).toEqual(['first', 'second']);
     expect(await received(phone)).toEqual(['first', 'second']);
+  });
+
+  test('when a write to its row hides it from one claim, the next poll takes it', async () => {
+    const phone = await commitTexts('hello');
+    const { relay, store, sms } = newProcess();
+
+    await store.db.transaction().execute(async (tx) => {
+      await tx.selectFrom('outbox').select('id').forUpdate().execute();
+      await relay.drainOnce();
+      expect(sms).not.toHaveBeenCalled();
+      relay.start();
+    });
+    await app.untilDelivered().finally(() => relay.stop());
+
+    expect(await received(phone)).toEqual(['hello']);
   });
 
   test('when the same change is made twice', async () => {
