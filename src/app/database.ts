@@ -1,6 +1,7 @@
 import type { z } from 'zod';
-import { connectDatabase, isDatabaseOutage } from '../domain/db/connect.js';
+import { connectDatabase } from '../domain/db/connect.js';
 import { migrate } from '../domain/db/migrate.js';
+import { isDatabaseOutage } from '../domain/db/outage.js';
 import type { Database } from '../domain/db/schema.js';
 import { DatabaseSettings, readSettings, type Environment } from './config.js';
 import { StartupError } from './startup-error.js';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { sql, type Insertable, type Transaction } from 'kysely';
+import type { Insertable, Transaction } from 'kysely';
 import { after, SECOND_MS } from './clock.js';
+import { writeWithNext } from './db/pipeline.js';
 import type { Schema } from './db/schema.js';
 import type { Envelope, Message, OutboxEntry } from './messages/envelope.js';
 import type { Run, Signal } from './runs.js';
@@ -76,7 +77,7 @@ export class Change {
     this.#lease(run.id, { channel: 'signal', run, signal });
   }
 
-  /** Writes everything gathered above, in one round trip. */
+  /** Writes everything gathered above, in the commit's own round trip. */
   async flush(): Promise<Committed> {
     const leasedRows = this.#leased.map(({ id, subjectId, envelope }) => ({
       ...this.#row(id, subjectId, envelope),
@@ -95,15 +96,14 @@ export class Change {
     timeline: Insertable<Schema['timeline']>[],
     outbox: Insertable<Schema['outbox']>[],
   ): Promise<void> {
-    const noted = this.tx.insertInto('timeline').values(timeline);
-    const queued = this.tx
-      .insertInto('outbox')
-      .values(outbox)
-      .onConflict((conflict) => conflict.column('id').doNothing());
-    if (timeline.length > 0 && outbox.length > 0)
-      await sql`with noted as (${noted}) ${queued}`.execute(this.tx);
-    else if (timeline.length > 0) await noted.execute();
-    else if (outbox.length > 0) await queued.execute();
+    const { tx } = this;
+    if (timeline.length > 0) await writeWithNext(tx, tx.insertInto('timeline').values(timeline));
+    if (outbox.length === 0) return;
+    const queued = tx.insertInto('outbox').values(outbox);
+    await writeWithNext(
+      tx,
+      queued.onConflict((conflict) => conflict.column('id').doNothing()),
+    );
   }
 
   #lease(subjectId: string, envelope: Envelope): void {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isDatabaseOutage } from '../../src/domain/db/connect.js';
+import { isDatabaseOutage } from '../../src/domain/db/outage.js';
 import { migratedDatabase } from '../support/database.js';
 import { query } from '../support/engines.js';
 

@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { isDatabaseOutage } from '../../domain/db/connect.js';
+import { isDatabaseOutage } from '../../domain/db/outage.js';
 import { Refusal, type RefusalCode } from '../../domain/refusal.js';
 
 export const Problem = z

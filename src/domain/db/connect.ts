@@ -1,8 +1,9 @@
-import { Kysely } from 'kysely';
+import { Kysely, type PostgresPool, type PostgresPoolClient } from 'kysely';
 import pg from 'pg';
-import { SECOND_MS } from '../clock.js';
+import { MINUTE_MS, SECOND_MS } from '../clock.js';
 import { camelCaseDialect } from './dialect.js';
-import { preparing, STALE_STATEMENT } from './prepared.js';
+import { pipelined } from './pipeline.js';
+import { PreparedStatements } from './prepared.js';
 import type { Database, Schema } from './schema.js';
 
 export interface DatabaseOptions {
@@ -10,6 +11,9 @@ export interface DatabaseOptions {
   poolSize: number;
   onConnectionError: (error: Error) => void;
 }
+
+/** A server that fails over without a reset would otherwise leave the relay and the sweep waiting for hours. */
+const SILENCE_LIMIT_MS = MINUTE_MS;
 
 export function connectDatabase({ url, poolSize, onConnectionError }: DatabaseOptions): Database {
   const pool = new pg.Pool({
@@ -27,16 +31,29 @@ export function connectDatabase({ url, poolSize, onConnectionError }: DatabaseOp
   // An unheard 'error' event would end the process. The pool repeats what its idle clients report.
   pool.on('connect', (client) => client.on('error', onConnectionError));
   pool.on('error', () => undefined);
-  return new Kysely<Schema>(camelCaseDialect(preparing(pool)));
+  return new Kysely<Schema>(camelCaseDialect(forKysely(pool)));
 }
 
-// SQLSTATE classes 08, 53 and 57: connection, resources, shutdown.
-const OUTAGE_CODE = /^(08|53|57|ECONN|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH)/;
-const OUTAGE_MESSAGE = /Connection terminated|timeout exceeded when trying to connect|not queryable/;
+function forKysely(pool: pg.Pool): PostgresPool {
+  const statements = new PreparedStatements();
+  const clients = new WeakMap<pg.PoolClient, PostgresPoolClient>();
 
-/** True if the same request may well succeed when it is sent again. */
-export function isDatabaseOutage(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
-  if ('code' in error && error.code === STALE_STATEMENT) return true;
-  return ('code' in error && OUTAGE_CODE.test(String(error.code))) || OUTAGE_MESSAGE.test(error.message);
+  function adapt(client: pg.PoolClient): PostgresPoolClient {
+    const socket = (client as unknown as pg.Client).connection.stream;
+    const query = pipelined(socket, (text, values) => {
+      // A migration has no values, and may take as long as it needs.
+      const isTimed = values.length > 0 || text === 'commit';
+      const silence = isTimed ? setTimeout(() => socket.destroy(), SILENCE_LIMIT_MS) : undefined;
+      return statements.run(client, text, values).finally(() => clearTimeout(silence));
+    });
+    // The pool gives a client a new `release` each time it lends it.
+    const adapted = { query, release: (discard?: boolean) => client.release(discard) } as PostgresPoolClient;
+    clients.set(client, adapted);
+    return adapted;
+  }
+
+  return {
+    connect: () => pool.connect().then((client) => clients.get(client) ?? adapt(client)),
+    end: () => pool.end(),
+  };
 }

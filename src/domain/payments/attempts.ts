@@ -1,8 +1,9 @@
 import { sql } from 'kysely';
 import type { Change } from '../change.js';
+import { writeWithNext } from '../db/pipeline.js';
 import type { Database, PaymentAttempt, Reservation, Wait } from '../db/schema.js';
 import { notFound } from '../refusal.js';
-import { isUndecided, lockReservation, updateReservation } from '../reservations/reservation.js';
+import { isUndecided, lockReservation } from '../reservations/reservation.js';
 import { storeEvent, type IncomingEvent } from '../waits/events.js';
 import { dueMinor } from './balance.js';
 import { BREAKER_COLUMNS, type BreakerState } from './breaker-state.js';
@@ -99,8 +100,10 @@ export async function commitAttempt(
     .returningAll()
     .executeTakeFirst();
   if (!attempt) return undefined;
-  if (reservation.status === 'HELD')
-    await updateReservation(change, reservationId, { status: 'PAYMENT_PENDING' });
+  if (reservation.status === 'HELD') {
+    const pending = change.tx.updateTable('reservations').set({ status: 'PAYMENT_PENDING' });
+    await writeWithNext(change.tx, pending.where('id', '=', reservationId));
+  }
   change.note(reservationId, 'payment.started', { attempt: number, gatewayId });
   return attempt;
 }
