@@ -5,15 +5,14 @@ import type {
   GatewayPayment,
   GatewayRefund,
 } from '../../domain/payments/gateway-facts.js';
-import { retryAfterMs, timedOut, withDeadline } from '../calls.js';
-import { ProviderOutage } from '../failures.js';
+import { withDeadline } from '../calls.js';
 import { toStripeMoney } from './amounts.js';
+import { answerTo, createUnpaid, isStale } from './answers.js';
 import {
   badCardOrAmount,
   failureAboutObject,
   failureOf,
   isRefusal,
-  isReplayed,
   notRefundable,
   type RejectionRule,
 } from './errors.js';
@@ -26,8 +25,7 @@ import {
   refundOf,
   tookMoney,
 } from './facts.js';
-
-const PAGE_SIZE = 100;
+import { auditParams, cursorAfter, everyPage, type Page, type PageQuery } from './pages.js';
 
 /** Holdfast's calls to Stripe. Each throws only a `ProviderOutage` or a `ProviderRejection`. */
 export class StripeGateway {
@@ -247,76 +245,8 @@ export interface RefundOrder extends Omit<PaymentOrder, 'attemptId'> {
   intentId: string;
 }
 
-export interface PageQuery {
-  since: Date;
-  after?: string | undefined;
-}
-
-export interface Page<T> {
-  items: T[];
-  next: string | null;
-}
-
-/** The SDK takes any JSON without an `error` member for a success, even a proxy's 503. */
-async function answerTo<T>(request: Promise<Stripe.Response<T>>): Promise<Stripe.Response<T>> {
-  const answer = await request;
-  const { statusCode, headers } = answer.lastResponse;
-  if (statusCode < 300) return answer;
-  const kind = statusCode === 429 ? 'rate_limited' : 'unavailable';
-  throw new ProviderOutage(kind, `Stripe answered ${statusCode}`, retryAfterMs(headers['retry-after']));
-}
-
-/**
- * A key that holds an error, or was used for another amount, would block the attempt for a day.
- * Nothing can pay what this makes until its id is committed, so going round the key is safe.
- */
-async function createUnpaid<T>(
-  idempotencyKey: string,
-  create: (options: Stripe.RequestOptions) => Promise<Stripe.Response<T>>,
-): Promise<Stripe.Response<T>> {
-  try {
-    return await answerTo(create({ idempotencyKey }));
-  } catch (error) {
-    const failure = failureOf(error);
-    if (!(failure instanceof ProviderOutage) || failure.kind !== 'replayed') throw error;
-    return answerTo(create({}));
-  }
-}
-
-/** A replayed answer shows the object as it was the first time. */
-function isStale(answer: Stripe.Response<object>): boolean {
-  return isReplayed(answer.lastResponse.headers);
-}
-
 function isCheckout(gatewayId: string): boolean {
   return gatewayId.startsWith('cs_');
-}
-
-async function everyPage<T extends { id: string }>(
-  fetchPage: (page: Stripe.PaginationParams) => Promise<Stripe.Response<Stripe.ApiList<T>>>,
-  isLate: () => boolean,
-): Promise<T[]> {
-  const items: T[] = [];
-  let after: string | null = null;
-  do {
-    if (isLate()) throw timedOut('Stripe');
-    const list: Stripe.ApiList<T> = await answerTo(fetchPage(pageParams(after)));
-    items.push(...list.data);
-    after = cursorAfter(list);
-  } while (after);
-  return items;
-}
-
-function auditParams({ since, after }: PageQuery): Stripe.PaginationParams & { created: { gte: number } } {
-  return { created: { gte: Math.floor(since.getTime() / 1000) }, ...pageParams(after) };
-}
-
-function pageParams(after: string | null | undefined): Stripe.PaginationParams {
-  return { limit: PAGE_SIZE, ...(after ? { starting_after: after } : {}) };
-}
-
-function cursorAfter(list: Stripe.ApiList<{ id: string }>): string | null {
-  return list.has_more ? (list.data.at(-1)?.id ?? null) : null;
 }
 
 function addressOf(url: URL): { protocol: 'http' | 'https'; host: string; port: number } {
