@@ -48,11 +48,11 @@ async function bundleWorkflows() {
 
   console.error('Bundling the workflows');
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
-  // Loaded once and shared by every run, instead of once for each.
+  const { BUNDLER_OPTIONS } = await import('../dist/src/app/workflow-bundle.js');
   const { code } = await bundleWorkflowCode({
     workflowsPath,
     logger: new DefaultLogger('WARN'),
-    preloadModules: ['@temporalio/workflow'],
+    ...BUNDLER_OPTIONS,
   });
   await writeIfChanged(bundlePath, code);
   await writeIfChanged(stampPath, stamp);
@@ -68,7 +68,8 @@ async function hashOfWorkflowInputs() {
     write: false,
   });
   const hash = createHash('sha256');
-  for (const path of [...Object.keys(metafile.inputs), 'package-lock.json', import.meta.filename]) {
+  const recipe = ['package-lock.json', 'src/app/workflow-bundle.ts', import.meta.filename];
+  for (const path of [...Object.keys(metafile.inputs), ...recipe]) {
     hash.update(await readFile(resolve(root, path)));
   }
   return hash.digest('hex');

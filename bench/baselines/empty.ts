@@ -4,6 +4,7 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createLog } from '../../src/app/log.js';
 import { useRuntime } from '../../src/app/temporal/runtime.js';
+import { BUNDLER_OPTIONS } from '../../src/app/workflow-bundle.js';
 
 export interface EmptyWorkflow {
   taskQueue: string;
@@ -22,7 +23,7 @@ export async function startEmptyWorker(address: string): Promise<EmptyWorkflow> 
     connection,
     taskQueue,
     workflowsPath,
-    bundlerOptions: { preloadModules: ['@temporalio/workflow'] },
+    bundlerOptions: BUNDLER_OPTIONS,
     maxConcurrentWorkflowTaskExecutions: 200,
   });
   const running = worker.run();

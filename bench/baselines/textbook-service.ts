@@ -5,6 +5,7 @@ import type { Parts } from '../../src/app/assemble.js';
 import { Config, readSettings } from '../../src/app/config.js';
 import { startService } from '../../src/app/service.js';
 import { stopRequested } from '../../src/app/shutdown.js';
+import { BUNDLER_OPTIONS } from '../../src/app/workflow-bundle.js';
 import type { OutboxEntry } from '../../src/domain/messages/envelope.js';
 import { markDelivered } from '../../src/domain/messages/outbox.js';
 
@@ -28,7 +29,7 @@ const service = await startService(readSettings(Config, process.env), {
   worker: (activities, parts) => ({
     workflowBundle: undefined,
     workflowsPath: fileURLToPath(new URL('workflows.js', import.meta.url)),
-    bundlerOptions: { preloadModules: ['@temporalio/workflow'] },
+    bundlerOptions: BUNDLER_OPTIONS,
     activities: { ...activities, notifyDriver: (id: string) => notifyDriver(parts, id) },
   }),
 });
