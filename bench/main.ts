@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { audit } from './sections/audit.js';
 import { outbox } from './sections/outbox.js';
+import { overload } from './sections/overload.js';
 import { resilience } from './sections/resilience.js';
 import { saga } from './sections/saga.js';
 import { soak } from './sections/soak.js';
@@ -9,7 +10,7 @@ import { storeSize } from './sections/store-size.js';
 import { waits } from './sections/waits.js';
 import { Report } from './support/report.js';
 
-const SECTIONS = { saga, 'store-size': storeSize, resilience, waits, outbox, audit, start, soak };
+const SECTIONS = { saga, 'store-size': storeSize, resilience, waits, outbox, audit, start, soak, overload };
 type Section = keyof typeof SECTIONS;
 
 function positive(text: string): number {
