@@ -102,7 +102,6 @@ function createMessengers(config: Config): Omit<Carriers, 'engine'> {
       authToken: config.TWILIO_AUTH_TOKEN,
       from: config.TWILIO_FROM,
       apiUrl: config.TWILIO_API_URL,
-      // For each of its two calls: the look-up and the send.
       timeoutMs: config.GATEWAY_TIMEOUT,
       // The fragment asks Twilio to retry a report that we failed to take.
       statusCallbackUrl: `${config.PUBLIC_URL}/webhooks/twilio#rc=3&rp=all`,

@@ -72,7 +72,10 @@ export const Config = z
     ...LocalSettings.pick({ HOST: true, PORT: true }).shape,
     ...DatabaseSettings.shape,
     ...GatewaySettings.shape,
-    PUBLIC_URL: BaseUrl,
+    PUBLIC_URL: BaseUrl.refine(
+      (url) => /^https?:\/\/[^/?#]+$/i.test(url),
+      'must have no path: the pages are served from the root',
+    ),
     LOG_LEVEL: z
       .string()
       .toLowerCase()
