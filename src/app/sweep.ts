@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { reviewOverdue } from '../domain/attention/overdue.js';
 import { listOwedRuns, type OwedRun } from '../domain/attention/owed-runs.js';
+import { listQueuedStarts } from '../domain/messages/outbox.js';
 import { workflowIdOf } from '../domain/runs.js';
 import type { Store } from '../domain/store.js';
 import type { Engine } from './temporal/engine.js';
@@ -19,8 +20,10 @@ export async function sweep({ store, engine, log, overdueAfterMs }: SweepSetup):
   await reviewOverdue(store, owed, overdueAfterMs);
   if (owed.length === 0) return [];
 
+  // These wait their turn in the outbox. Started from here as well, each of a backlog would run twice.
+  const queued = new Set((await listQueuedStarts(store.db)).map(workflowIdOf));
   const open = await engine.listOpenWorkflowIds();
-  const unseen = new Set(owed.map(workflowIdOf).filter((id) => !open.has(id)));
+  const unseen = new Set(owed.map(workflowIdOf).filter((id) => !open.has(id) && !queued.has(id)));
   if (unseen.size === 0) return [];
   // Some of those have simply finished in the meantime.
   const lost = (await listOwedRuns(store.db)).filter((run) => unseen.has(workflowIdOf(run)));

@@ -3,6 +3,7 @@ import { getExpectedTwilioSignature } from 'twilio/lib/webhooks/webhooks.js';
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { createActivities } from '../../activities/index.js';
 import { assemble } from '../../src/app/assemble.js';
+import { sweep } from '../../src/app/sweep.js';
 import type { Change } from '../../src/domain/change.js';
 import { DAY_MS, MINUTE_MS } from '../../src/domain/clock.js';
 import { SYSTEM, transact } from '../../src/domain/store.js';
@@ -199,6 +200,18 @@ test('three relays at once share the work, send each message once and keep each 
 
   expect(processes.flatMap(({ sms }) => sms.mock.calls)).toHaveLength(210);
   expect(await Promise.all(drivers.map(received))).toEqual(Array(70).fill(bodies));
+});
+
+test('the sweep leaves a run that waits its turn to the relay, and starts it only once it is lost', async () => {
+  const run = { workflow: 'reserveAndPrepay', id: await app.reserveAsync() };
+  const parts = newProcess();
+  vi.spyOn(parts.engine, 'listOpenWorkflowIds').mockResolvedValue(new Set());
+  const sweepOnce = () => sweep({ ...parts, overdueAfterMs: 365 * DAY_MS });
+
+  expect(await sweepOnce()).not.toContainEqual(expect.objectContaining(run));
+  await parts.relay.drainOnce();
+  expect(parts.start).toHaveBeenLastCalledWith(run);
+  expect(await sweepOnce()).toContainEqual(expect.objectContaining(run));
 });
 
 describe('a message that cannot be sent', () => {

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
 import type { Database } from '../db/schema.js';
+import type { Run } from '../runs.js';
 import { SYSTEM, transact, type Store } from '../store.js';
 import { isMessage, type Channel, type OutboxEntry } from './envelope.js';
 
@@ -128,6 +129,12 @@ export async function dropUnsent({ tx }: Change, subjectId: string, kinds: strin
     .where('status', '=', 'PENDING')
     .where(sql<string>`envelope->>'kind'`, 'in', kinds)
     .execute();
+}
+
+export async function listQueuedStarts(db: Database): Promise<Run[]> {
+  const { rows } = await sql<{ run: Run }>`
+    select envelope->'run' as run from outbox where status = 'PENDING' and channel = 'start'`.execute(db);
+  return rows.map(({ run }) => run);
 }
 
 export interface OutboxLag {
