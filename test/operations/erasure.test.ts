@@ -1,27 +1,14 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import type { Chore } from '../../src/app/chores.js';
 import { DAY_MS } from '../../src/domain/clock.js';
 import type { ErasureReport } from '../../src/domain/privacy/erasure-request.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { query, startDevServer } from '../support/engines.js';
+import { query } from '../support/engines.js';
+import { app, serveOnDevServer } from '../waits/service.js';
+import { untilQuiet } from '../waits/support.js';
 
-let temporal: Awaited<ReturnType<typeof startDevServer>>;
-let app: TestApp;
 let chores: Chore[];
 
-beforeAll(async () => {
-  temporal = await startDevServer();
-  app = await startTestApp({
-    temporal,
-    settings: { ERASE_AFTER: '30d', GATEWAY_TIMEOUT: '30s' },
-    service: { chores: (all) => ((chores = all), []) },
-  });
-});
-
-afterAll(async () => {
-  await app.stop();
-  await temporal.stop();
-});
+serveOnDevServer({ settings: { ERASE_AFTER: '30d' }, service: { chores: (all) => ((chores = all), []) } });
 
 const erase = async (request: object) => (await app.api.post<ErasureReport>('/v1/erasures', request)).body;
 const NONE = { reservations: [], tickets: [] };
@@ -57,8 +44,8 @@ test('erases a person everywhere once they are owed nothing, and keeps the books
     });
   const { id } = (await send()).body;
   const bystander = await app.reserveAsync();
-  await app.untilReservation(id, { status: 'COMPLETED' });
-  await app.untilDelivered();
+  for (const booked of [id, bystander]) await app.untilReservation(booked, { status: 'COMPLETED' });
+  await untilQuiet(app);
   expect(await erase(driver), 'the stay is still ahead').toEqual({
     erased: NONE,
     unsettled: { reservations: [id], tickets: [] },
@@ -74,11 +61,11 @@ test('erases a person everywhere once they are owed nothing, and keeps the books
   await approve(ticketId, 'comment-words');
   await app.untilReservation(id, { refundedMinor: 500 });
   await app.postPayment(id);
-  await app.untilDelivered();
+  await untilQuiet(app);
   expect((await erase({ plate: 'FORGETME1' })).erased.reservations, 'money is to be repaid').toEqual([]);
   const item = (await app.attention()).find(({ reservationId }) => reservationId === id)!;
   await app.api.post(`/v1/attention/${item.id}/actions`, { action: 'settle', reason: 'reason-words' });
-  await app.untilDelivered();
+  await untilQuiet(app);
 
   const sql = (text: string) => query(app.config.DATABASE_URL, text);
   const [row] = await sql(`select request_hash, link_token from reservations where id = '${id}'`);
@@ -138,7 +125,7 @@ test('erases by itself what has been over for longer than ERASE_AFTER', async ()
   const unfinished = `select from payment_attempts where status = 'OPEN'
     union all select from reservations where id = '${declined}' and released_at is null`;
   await expect.poll(() => query(app.config.DATABASE_URL, unfinished)).toEqual([]);
-  await app.untilDelivered();
+  await untilQuiet(app);
 
   app.advanceClock(41 * DAY_MS);
   await runErasure();

@@ -1,24 +1,14 @@
 import { readFile } from 'node:fs/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { ApiClient } from '../../src/app/local/api-client.js';
 import { HOUR_MS } from '../../src/domain/clock.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { query, startDevServer } from '../support/engines.js';
+import { query } from '../support/engines.js';
+import { app, serveOnDevServer } from '../waits/service.js';
 
 const METRICS_TOKEN = 'a-token-for-prometheus';
-let temporal: Awaited<ReturnType<typeof startDevServer>>;
-let app: TestApp;
 
-beforeAll(async () => {
-  temporal = await startDevServer();
-  app = await startTestApp({ temporal, settings: { METRICS_TOKEN, GATEWAY_TIMEOUT: '30s' } });
-});
-
-afterAll(async () => {
-  await app.stop();
-  await temporal.stop();
-});
+serveOnDevServer({ settings: { METRICS_TOKEN } });
 
 /** Values by series, such as `holdfast_unfinished{kind="hold"}`. */
 async function scrape(url = app.url): Promise<Record<string, number>> {

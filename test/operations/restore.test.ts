@@ -3,6 +3,7 @@ import { run } from '../../src/app/local/run.js';
 import { CLI_PATH } from '../../src/app/local/throwaway-stack.js';
 import { startTestApp, type TestApp } from '../support/app.js';
 import { query, startDevServer } from '../support/engines.js';
+import { untilQuiet } from '../waits/support.js';
 
 type DevServer = Awaited<ReturnType<typeof startDevServer>>;
 let temporal: DevServer;
@@ -37,6 +38,7 @@ test("with Temporal's store lost, the database alone carries every run on", asyn
   const app = await startApp();
   const id = await app.reserveAsync({ payment: { method: 'external' } });
   const { execution } = await app.untilReservation(id, { execution: { status: 'SUSPENDED' } });
+  await app.untilDelivered();
 
   await app.restart({}, { TEMPORAL_ADDRESS: empty.address });
 
@@ -65,7 +67,8 @@ test('after the database is restored, an audit before the workers start finds wh
   const forgotten = await app.reserveAsync();
   for (const id of [waiting, held, forgotten]) await app.untilReservation(id, { status: 'COMPLETED' });
   await app.untilReservation(refunded, { refundedMinor: 1500 });
-  await app.untilDelivered();
+  // A webhook that came after the restore would raise an item of its own.
+  await untilQuiet(app);
   await app.service.stop();
   await app.sandbox.forgetKeys();
 

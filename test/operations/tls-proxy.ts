@@ -32,7 +32,7 @@ export async function startTlsProxy(upstreamAddress: string, apiKey: string) {
     let trailers: IncomingHttpHeaders = {};
     call.on('trailers', (received) => (trailers = received));
     call.on('response', (answer) => {
-      if (stream.destroyed) return;
+      if (stream.destroyed || stream.closed) return;
       if ('grpc-status' in answer) return stream.respond(answer, { endStream: true });
       stream.respond(answer, { waitForTrailers: true });
       call.pipe(stream).on('wantTrailers', () => stream.sendTrailers(trailers));

@@ -1,7 +1,7 @@
-import { afterAll, beforeAll, beforeEach, expect, inject, test } from 'vitest';
+import { beforeAll, beforeEach, expect, test } from 'vitest';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/domain/clock.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { startTimeSkipping } from '../support/engines.js';
+import type { TestApp } from '../support/app.js';
+import { app, canSkip, runs, serveWithTimeSkipping, skipTo } from '../waits/service.js';
 import {
   approvalOf,
   attentionAbout,
@@ -16,25 +16,18 @@ import {
   stepStatuses,
   SUSPENDED,
   timelineOf,
-  watchRuns,
 } from '../waits/support.js';
 
-// Where time cannot be skipped, the same stories run on a short, real wait.
-const canSkip = Boolean(inject('timeSkippingServer'));
 const WAIT_MS = canSkip ? 48 * HOUR_MS : 20 * SECOND_MS;
 const LAST_MOMENT_MS = canSkip ? MINUTE_MS : 4 * SECOND_MS;
 
-let temporal: Awaited<ReturnType<typeof startTimeSkipping>>;
-let runs: Awaited<ReturnType<typeof watchRuns>>;
-let app: TestApp;
 let manager: Awaited<ReturnType<TestApp['newUser']>>;
 let finance: typeof manager;
 let director: typeof manager;
 
+serveWithTimeSkipping({ settings: canSkip ? {} : { APPROVAL_WAIT: `${WAIT_MS}ms` } });
+
 beforeAll(async () => {
-  temporal = await startTimeSkipping();
-  runs = await watchRuns(temporal.address);
-  app = await startTestApp({ temporal, settings: canSkip ? {} : { APPROVAL_WAIT: `${WAIT_MS}ms` } });
   manager = await app.newUser('manager');
   finance = await app.newUser('finance');
   director = await app.newUser('admin');
@@ -42,21 +35,10 @@ beforeAll(async () => {
 
 beforeEach(() => setPolicy(app, {}));
 
-afterAll(async () => {
-  await app.stop();
-  await runs.close();
-  await temporal.teardown();
-});
-
 async function open(fields?: object) {
   const ticket = await openAndSuspend(app, fields);
   await runs.untilTimer(approvalOf(ticket));
   return ticket;
-}
-
-async function skipTo(instantMs: number) {
-  await app.untilDelivered();
-  await app.skip(Math.max(1, instantMs - (await temporal.currentTimeMs())));
 }
 
 const ESCALATED = { status: 'ESCALATED', ...SUSPENDED };

@@ -1,9 +1,9 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { ticketActivities } from '../../activities/tickets.js';
 import { HOUR_MS } from '../../src/domain/clock.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { startDevServer } from '../support/engines.js';
+import type { TestApp } from '../support/app.js';
 import { testUser } from '../support/user.js';
+import { app, runs, serveOnDevServer } from '../waits/service.js';
 import {
   approvalOf,
   attentionAbout,
@@ -18,32 +18,21 @@ import {
   stepStatuses,
   SUSPENDED,
   timelineOf,
-  watchRuns,
 } from '../waits/support.js';
 
-let temporal: Awaited<ReturnType<typeof startDevServer>>;
-let runs: Awaited<ReturnType<typeof watchRuns>>;
-let app: TestApp;
 let manager: Awaited<ReturnType<TestApp['newUser']>>;
 let finance: typeof manager;
 let support: typeof manager;
 
+serveOnDevServer();
+
 beforeAll(async () => {
-  temporal = await startDevServer();
-  runs = await watchRuns(temporal.address);
-  app = await startTestApp({ temporal });
   manager = await app.newUser('manager');
   finance = await app.newUser('finance');
   support = await app.newUser('support');
 });
 
 beforeEach(() => setPolicy(app, { twoApproversAboveMinor: { eur: 1000 } }));
-
-afterAll(async () => {
-  await app.stop();
-  await runs.close();
-  await temporal.stop();
-});
 
 async function askForRefund(refundMinor: number, reservationId?: string) {
   const paidId = reservationId ?? (await bookAndPay(app)).id;

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { MINUTE_MS } from '../../src/domain/clock.js';
 import { sagaOf } from '../../src/domain/runs.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { startDevServer } from '../support/engines.js';
 import { testUser } from '../support/user.js';
+import { app, runs, serveOnDevServer } from './service.js';
 import {
   approvalOf,
   decide,
@@ -14,7 +13,6 @@ import {
   postTicket,
   setPolicy,
   timelineOf,
-  watchRuns,
 } from './support.js';
 
 const RACES = 150;
@@ -22,9 +20,6 @@ const AT_ONCE = 15;
 const WAIT_MS = 1000;
 const TEST_TIMEOUT_MS = 15 * MINUTE_MS;
 
-let temporal: Awaited<ReturnType<typeof startDevServer>>;
-let runs: Awaited<ReturnType<typeof watchRuns>>;
-let app: TestApp;
 /** Its clock is behind, so it finds every answer punctual, and only the guarded update can settle the race. */
 let laggingUrl: string;
 
@@ -41,37 +36,29 @@ function timerOf(key: string) {
   return timers.get(key)!;
 }
 
-beforeAll(async () => {
-  temporal = await startDevServer();
-  runs = await watchRuns(temporal.address);
-  app = await startTestApp({
-    temporal,
-    settings: { PAYMENT_WAIT: `${WAIT_MS}ms`, APPROVAL_WAIT: `${WAIT_MS}ms` },
-    service: {
-      worker: (activities) => ({
-        activities: {
-          ...activities,
-          async closeWait(waitId: string) {
-            const { fired, released } = timerOf(waitId.split(':')[0]!);
-            fired.open();
-            await released.opened;
-            return activities.closeWait(waitId);
-          },
+serveOnDevServer({
+  settings: { PAYMENT_WAIT: `${WAIT_MS}ms`, APPROVAL_WAIT: `${WAIT_MS}ms` },
+  service: {
+    worker: (activities) => ({
+      activities: {
+        ...activities,
+        async closeWait(waitId: string) {
+          const { fired, released } = timerOf(waitId.split(':')[0]!);
+          fired.open();
+          await released.opened;
+          return activities.closeWait(waitId);
         },
-      }),
-    },
-  });
+      },
+    }),
+  },
+});
+
+beforeAll(async () => {
   const clock = () => new Date(Date.now() - 10 * MINUTE_MS);
   const { service } = await app.startAnother({ role: 'api', clock });
   // Its leases would look expired to the other relay, which would then send everything twice.
   await service.relay.stop();
   laggingUrl = service.url;
-});
-
-afterAll(async () => {
-  await app.stop();
-  await runs.close();
-  await temporal.stop();
 });
 
 interface Contest {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startThrowawayStack, type ThrowawayStack } from '../../src/app/local/throwaway-stack.js';
 import { MINUTE_MS, systemClock } from '../../src/domain/clock.js';
 import { sagaOf } from '../../src/domain/runs.js';
+import { query } from '../support/engines.js';
 import { testUser } from '../support/user.js';
 import {
   approvalOf,
@@ -52,6 +53,10 @@ test(
     for (const run of runs) await before.untilTimer(run);
     const runIds = await Promise.all(runs.map(async (run) => (await before.handleOf(run).describe()).runId));
     await before.close();
+    // A start that is still in the outbox would be repeated, and could begin a new run after the first has ended.
+    await expect
+      .poll(() => query(stack.environment.DATABASE_URL, "select from outbox where channel = 'start'"))
+      .toEqual([]);
 
     await Promise.all([first.kill(), impatient.kill(), stack.postgres.kill(), stack.temporal.kill()]);
     await Promise.all([stack.postgres.restart(), stack.temporal.restart()]);

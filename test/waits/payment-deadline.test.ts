@@ -1,11 +1,10 @@
-import { afterAll, afterEach, beforeAll, expect, inject, test, vi } from 'vitest';
+import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { MINUTE_MS, SECOND_MS } from '../../src/domain/clock.js';
 import { findLiveAttempt, recordAttemptResult } from '../../src/domain/payments/attempts.js';
 import { sagaOf } from '../../src/domain/runs.js';
 import { GATEWAY, transact } from '../../src/domain/store.js';
 import { ProviderOutage } from '../../src/providers/failures.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { startTimeSkipping } from '../support/engines.js';
+import { app, canSkip, runs, serveWithTimeSkipping, skipTo } from './service.js';
 import {
   attentionAbout,
   bookAndSuspend,
@@ -17,36 +16,22 @@ import {
   moneyOf,
   stepStatuses,
   THREE_D_SECURE,
-  watchRuns,
+  untilQuiet,
 } from './support.js';
 
-// Where time cannot be skipped, the same stories run on a short, real wait.
-const canSkip = Boolean(inject('timeSkippingServer'));
 const WAIT_MS = canSkip ? 15 * MINUTE_MS : 15 * SECOND_MS;
 const atMinute = (minute: number) => (minute / 15) * WAIT_MS;
 const NEARLY_DUE_MS = atMinute(canSkip ? 14 : 10);
 
-let temporal: Awaited<ReturnType<typeof startTimeSkipping>>;
-let runs: Awaited<ReturnType<typeof watchRuns>>;
-let app: TestApp;
 let stoppedAt: Date | undefined;
 
-beforeAll(async () => {
-  temporal = await startTimeSkipping();
-  runs = await watchRuns(temporal.address);
-  app = await startTestApp({ temporal, settings: canSkip ? {} : { PAYMENT_WAIT: `${WAIT_MS}ms` } });
-  await app.restart({ clock: () => stoppedAt ?? app.clock() });
-});
+serveWithTimeSkipping({ settings: canSkip ? {} : { PAYMENT_WAIT: `${WAIT_MS}ms` } });
+
+beforeAll(() => app.restart({ clock: () => stoppedAt ?? app.clock() }));
 
 afterEach(() => {
   stoppedAt = undefined;
   return app.sandbox.clearFaults();
-});
-
-afterAll(async () => {
-  await app.stop();
-  await runs.close();
-  await temporal.teardown();
 });
 
 async function book(fields: Record<string, unknown>) {
@@ -55,9 +40,8 @@ async function book(fields: Record<string, unknown>) {
   return reservation;
 }
 
-async function skipTo({ createdAt }: { createdAt: Date }, elapsedMs: number) {
-  await app.untilDelivered();
-  await app.skip(Math.max(1, new Date(createdAt).getTime() + elapsedMs - (await temporal.currentTimeMs())));
+function skipToAge({ createdAt }: { createdAt: Date }, ageMs: number) {
+  return skipTo(new Date(createdAt).getTime() + ageMs);
 }
 
 test('a payment at 14m59s confirms the booking, and no step before the wait runs again', async () => {
@@ -65,7 +49,7 @@ test('a payment at 14m59s confirms the booking, and no step before the wait runs
   const { id, driver } = waiting;
   expect(deadlineOf(waiting) - new Date(waiting.createdAt).getTime()).toBe(WAIT_MS);
 
-  await skipTo(waiting, NEARLY_DUE_MS);
+  await skipToAge(waiting, NEARLY_DUE_MS);
   expect(await app.reservation(id)).toEqual(waiting);
   expect(await messagesTo(app, driver.phone)).toEqual([]);
 
@@ -89,7 +73,7 @@ test('at 15 minutes an unpaid checkout is closed, the spot is free and the drive
   const waiting = await book({ ...CHECKOUT, lotId: 'tiny' });
   expect((await app.reserve({ lotId: 'tiny' })).status).toBe(409);
 
-  await skipTo(waiting, WAIT_MS);
+  await skipToAge(waiting, WAIT_MS);
 
   const expired = await app.untilReservation(waiting.id, EXPIRED);
   expect(await runs.resultOf(sagaOf(waiting))).toBe('CANCELLED');
@@ -105,7 +89,7 @@ test('a 3-D Secure challenge that is abandoned or failed expires uncharged at 15
   const [abandoned, failed] = [await book(THREE_D_SECURE), await book(THREE_D_SECURE)];
   await app.sandbox.pay(failed.paymentUrl!, 'decline');
 
-  await skipTo(failed, WAIT_MS);
+  await skipToAge(failed, WAIT_MS);
 
   for (const { id, paymentUrl } of [abandoned, failed]) {
     await app.untilReservation(id, EXPIRED);
@@ -121,17 +105,17 @@ test.each([
   const waiting = await book(fields);
   const { id } = waiting;
   await app.sandbox.setFaults({ rates: { WEBHOOK_LOST: 1 } });
-  await skipTo(waiting, NEARLY_DUE_MS);
+  await skipToAge(waiting, NEARLY_DUE_MS);
   expect(await app.sandbox.pay(waiting.paymentUrl!)).toBe(303);
   expect((await app.reservation(id)).status).toBe('PAYMENT_PENDING');
 
-  await skipTo(waiting, WAIT_MS);
+  await skipToAge(waiting, WAIT_MS);
   expect(await runs.resultOf(sagaOf(waiting))).toBe('COMPLETED');
 
-  await skipTo(waiting, atMinute(20));
+  await skipToAge(waiting, atMinute(20));
   for (const event of await app.sandbox.events({ reservationId: id }))
     await app.sandbox.resendEvent(event.id);
-  await expect.poll(() => app.sandbox.counts()).toMatchObject({ pendingWebhooks: 0 });
+  await untilQuiet(app);
 
   expect(await messagesTo(app, waiting.driver.phone)).toEqual([expect.stringContaining('Parking confirmed')]);
   expect(await app.reservation(id)).toMatchObject({
@@ -145,9 +129,9 @@ test.each([
 test('an external payment at minute 40 is recorded and repaid, and the booking stays cancelled', async () => {
   const waiting = await book(EXTERNAL);
   const { id } = waiting;
-  await skipTo(waiting, WAIT_MS);
+  await skipToAge(waiting, WAIT_MS);
   expect(await runs.resultOf(sagaOf(waiting))).toBe('CANCELLED');
-  await skipTo(waiting, atMinute(40));
+  await skipToAge(waiting, atMinute(40));
 
   expect((await app.postPayment(id)).body).toEqual({ matched: [], duplicate: false });
 
@@ -180,7 +164,7 @@ test('an abandoned checkout expires even if the webhook of its void arrives and 
     throw new ProviderOutage('timeout', 'Stripe did not answer in time');
   });
 
-  await skipTo(waiting, WAIT_MS + SECOND_MS);
+  await skipToAge(waiting, WAIT_MS + SECOND_MS);
 
   await app.untilReservation(waiting.id, EXPIRED);
 });

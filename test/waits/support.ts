@@ -60,6 +60,12 @@ export async function timelineOf(user: User, subject: 'reservations' | 'tickets'
   return (await user.api.get<Page<TimelineEntry>>(`/v1/${subject}/${id}/timeline`)).body.data;
 }
 
+/** Waits until the gateway has sent every webhook, and the outbox is empty of all that they led to. */
+export async function untilQuiet(app: TestApp) {
+  await expect.poll(() => app.sandbox.counts()).toMatchObject({ pendingWebhooks: 0 });
+  await app.untilDelivered();
+}
+
 /** What has reached an address once the outbox is empty; only what mentions `about`, if that is given. */
 export async function messagesTo(app: TestApp, to: string | null, about = '') {
   await app.untilDelivered();

@@ -9,6 +9,14 @@ export const MARKUP = `"'></textarea><b id=injected>x</b>`;
 
 const SIZES = { phone: { width: 375, height: 760 }, desktop: { width: 1280, height: 800 } };
 
+/** Keeps a live update from landing, for as long as `window.inspection` is pending. */
+const HOLD_UPDATES = `{
+  const { text } = Response.prototype;
+  Response.prototype.text = function () {
+    return text.call(this).finally(() => window.inspection);
+  };
+}`;
+
 export async function startBrowser() {
   const browser = await chromium.launch({ executablePath: findChromium() });
   return {
@@ -25,6 +33,7 @@ export async function startBrowser() {
         ...options,
       });
       context.setDefaultTimeout(90_000);
+      await context.addInitScript(HOLD_UPDATES);
       const page = await context.newPage();
       const problems: string[] = [];
       page.on('pageerror', ({ message }) => problems.push(message));
@@ -48,6 +57,7 @@ export async function startBrowser() {
  */
 export async function inspect(page: Page, name: string) {
   await page.waitForLoadState();
+  await page.evaluate('void (window.inspection = new Promise((end) => (window.endInspection = end)))');
   expect(await page.locator('#injected').count(), name).toBe(0);
   await page.evaluate(axe.source);
   for (const [size, colorScheme] of [
@@ -65,6 +75,7 @@ export async function inspect(page: Page, name: string) {
     if (process.env.SCREENSHOT_DIR)
       await photograph(page, join(process.env.SCREENSHOT_DIR, `${name}-${size}`));
   }
+  await page.evaluate('window.endInspection()');
 }
 
 async function photograph(page: Page, path: string) {
@@ -88,6 +99,11 @@ export function see(page: Page, text: string | RegExp) {
 }
 
 export async function fill(page: Page, byLabel: Record<string, string>) {
-  for (const [label, value] of Object.entries(byLabel))
-    await page.getByLabel(new RegExp(`^${label}`)).fill(value);
+  for (const [label, value] of Object.entries(byLabel)) {
+    const field = page.getByLabel(new RegExp(`^${label}`));
+    await field.waitFor();
+    // The page's script moves the focus as it loads, which would send the text to another field.
+    await page.waitForLoadState();
+    await field.fill(value);
+  }
 }

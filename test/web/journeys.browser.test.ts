@@ -1,37 +1,32 @@
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { HOUR_MS, MINUTE_MS } from '../../src/domain/clock.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { startDevServer } from '../support/engines.js';
+import { query } from '../support/engines.js';
+import { app, serveOnDevServer } from '../waits/service.js';
+import { untilQuiet } from '../waits/support.js';
 import { fill, follow, inspect, MARKUP, press, see, startBrowser } from './browser.js';
 import { paidBooking, setBreaker } from './visitor.js';
 
 vi.setConfig({ testTimeout: 600_000 });
 
-let temporal: Awaited<ReturnType<typeof startDevServer>>;
+const LOT = { name: 'Harbour Garage', spots: 100, isPublic: true, country: 'GB' };
+
 let browser: Awaited<ReturnType<typeof startBrowser>>;
-let app: TestApp;
+
+serveOnDevServer({ settings: { TEMPORAL_UI_URL: 'http://temporal.example', BREAKER_OPEN_FOR: '1h' } });
 
 beforeAll(async () => {
-  [temporal, browser] = await Promise.all([startDevServer(), startBrowser()]);
-  const settings = {
-    TEMPORAL_UI_URL: 'http://temporal.example',
-    GATEWAY_TIMEOUT: '30s',
-    BREAKER_OPEN_FOR: '1h',
-  };
-  app = await startTestApp({ temporal, settings });
-  await app.putLot('main', { name: 'Harbour Garage', spots: 100, isPublic: true, country: 'GB' });
+  browser = await startBrowser();
+  await app.putLot('main', LOT);
 });
 
 afterEach(async () => {
   await app.sandbox.clearFaults();
   await setBreaker(app, 'CLOSED');
+  // A late webhook would otherwise meet the next test's outage.
+  await untilQuiet(app);
 });
 
-afterAll(async () => {
-  await browser.stop();
-  await app.stop();
-  await temporal.stop();
-});
+afterAll(() => browser.stop());
 
 const nextYear = new Date().getFullYear() + 1;
 
@@ -114,6 +109,8 @@ test('a driver books once with a double click, pays, asks for a refund and cance
 });
 
 test('with the gateway down a driver accepts pay-at-gate, even without scripts, and the attendant takes the cash', async () => {
+  // The form suggests the next two hours, which must not be those of a clock change.
+  await app.putLot('main', { ...LOT, timeZone: 'UTC' });
   await app.sandbox.setFaults({ rates: { DOWN: 1 } });
   await setBreaker(app, 'OPEN');
   await inspect(await browser.open(app.url), 'booking-outage');
@@ -314,6 +311,9 @@ test('a newcomer kills the gateway in the sandbox panel, and watches the breaker
   await press(page, 'Send 10 bookings');
   await see(page, 'Gateway breakerOpen');
   await see(page, 'at the gate');
+  // A booking still under way would make the trial, and close the breaker before it is seen half open.
+  const underWay = "select from reservations where status in ('HELD', 'PAYMENT_PENDING')";
+  await expect.poll(() => query(app.config.DATABASE_URL, underWay)).toEqual([]);
   await inspect(page, 'sandbox');
 
   await press(page, 'All healthy');

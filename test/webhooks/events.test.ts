@@ -4,12 +4,12 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Webhook } from 'standardwebhooks';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { newSandboxSettings } from '../../src/app/local/dev-settings.js';
 import { MINUTE_MS } from '../../src/domain/clock.js';
 import { sagaOf } from '../../src/domain/runs.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { createScratchFolder, startDevServer } from '../support/engines.js';
+import { createScratchFolder } from '../support/engines.js';
+import { app, runs, serveOnDevServer } from '../waits/service.js';
 import {
   attentionAbout,
   bookAndSuspend,
@@ -20,7 +20,6 @@ import {
   moneyOf,
   stepStatuses,
   timelineOf,
-  watchRuns,
 } from '../waits/support.js';
 
 const newSecret = () => newSandboxSettings().EVENTS_WEBHOOK_SECRET!;
@@ -28,21 +27,7 @@ const [SECRET, OLD_SECRET] = [newSecret(), newSecret()];
 const UNMATCHED = { matched: [], duplicate: false };
 const DUPLICATE = { matched: [], duplicate: true };
 
-let temporal: Awaited<ReturnType<typeof startDevServer>>;
-let runs: Awaited<ReturnType<typeof watchRuns>>;
-let app: TestApp;
-
-beforeAll(async () => {
-  temporal = await startDevServer();
-  runs = await watchRuns(temporal.address);
-  app = await startTestApp({ temporal, settings: { EVENTS_WEBHOOK_SECRET: `${SECRET},${OLD_SECRET}` } });
-});
-
-afterAll(async () => {
-  await app.stop();
-  await runs.close();
-  await temporal.stop();
-});
+serveOnDevServer({ settings: { EVENTS_WEBHOOK_SECRET: `${SECRET},${OLD_SECRET}` } });
 
 function paymentFor(key: string, data: object = {}) {
   const payment = { transactionId: randomUUID(), amountMinor: 1500, currency: 'EUR', ...data };

@@ -1,13 +1,12 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import Stripe from 'stripe';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { afterEach, beforeAll, describe, expect, test } from 'vitest';
 import type { ServiceOptions } from '../../src/app/service.js';
 import { MINUTE_MS } from '../../src/domain/clock.js';
 import { sagaOf } from '../../src/domain/runs.js';
 import type { FaultPlan, Resend } from '../../src/sandbox/types.js';
-import { startTestApp, type TestApp } from '../support/app.js';
-import { startDevServer } from '../support/engines.js';
+import { app, runs, serveOnDevServer } from '../waits/service.js';
 import {
   attentionAbout,
   bookAndSuspend,
@@ -17,38 +16,17 @@ import {
   SUSPENDED,
   THREE_D_SECURE,
   timelineOf,
-  watchRuns,
+  untilQuiet,
 } from '../waits/support.js';
 
 const [SECRET, OLD_SECRET] = ['whsec_current', 'whsec_previous'];
 const LOST: FaultPlan = { rates: { WEBHOOK_LOST: 1 } };
 
-let temporal: Awaited<ReturnType<typeof startDevServer>>;
-let runs: Awaited<ReturnType<typeof watchRuns>>;
-let app: TestApp;
+serveOnDevServer({ settings: { STRIPE_WEBHOOK_SECRET: `${SECRET},${OLD_SECRET}` } });
 
-beforeAll(async () => {
-  temporal = await startDevServer();
-  runs = await watchRuns(temporal.address);
-  app = await startTestApp({
-    temporal,
-    settings: { STRIPE_WEBHOOK_SECRET: `${SECRET},${OLD_SECRET}`, GATEWAY_TIMEOUT: '30s' },
-  });
-  await app.putLot('main', { spots: 40 });
-});
+beforeAll(async () => void (await app.putLot('main', { spots: 40 })));
 
 afterEach(() => app.sandbox.clearFaults());
-
-afterAll(async () => {
-  await app.stop();
-  await runs.close();
-  await temporal.stop();
-});
-
-async function untilWebhooksHandled() {
-  await expect.poll(() => app.sandbox.counts()).toMatchObject({ pendingWebhooks: 0 });
-  await app.untilDelivered();
-}
 
 async function resend(reservationId: string, type: string, how?: Resend) {
   const [event] = await app.sandbox.events({ reservationId, type });
@@ -57,7 +35,7 @@ async function resend(reservationId: string, type: string, how?: Resend) {
 
 async function expectPaidOnce(id: string) {
   const { driver } = await app.untilReservation(id, { status: 'COMPLETED' });
-  await untilWebhooksHandled();
+  await untilQuiet(app);
   expect(await app.reservation(id)).toMatchObject({ paidMinor: 1500, refundingMinor: 0, refundedMinor: 0 });
   expect(await moneyOf(app, id)).toEqual({ charged: [1500], refunded: [] });
   expect(await messagesTo(app, driver.phone)).toEqual([expect.stringContaining('Parking confirmed')]);
@@ -88,7 +66,7 @@ describe('paying', () => {
     const waiting = await bookAndSuspend(app, CHECKOUT);
 
     await app.sandbox.pay(waiting.paymentUrl!, 'decline');
-    await untilWebhooksHandled();
+    await untilQuiet(app);
     expect(await app.reservation(waiting.id)).toEqual(waiting);
 
     await app.sandbox.pay(waiting.paymentUrl!);
@@ -244,7 +222,7 @@ describe('trust', () => {
 
     await resend(waiting.id, 'checkout.session.completed', { newId: true, flipLivemode: true });
 
-    await untilWebhooksHandled();
+    await untilQuiet(app);
     expect(await app.reservation(waiting.id)).toEqual(waiting);
     expect(await attentionAbout(app, waiting.id)).toMatchObject([
       { kind: 'unmatched_money', summary: expect.stringContaining('test mode') },
