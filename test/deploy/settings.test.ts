@@ -45,6 +45,7 @@ test('with nothing set, names just the settings that are documented as required'
 });
 
 test.each([
+  ['PUBLIC_URL', 'https://example.com/parking'],
   ['TRUST_PROXY', 'true'],
   ['TRUST_PROXY', '0.0.0.0/0'],
   ['ERASE_AFTER', '6m'],
