@@ -4,6 +4,7 @@ import type { LedgerEntry } from '../db/schema.js';
 import { formatMoney } from '../money.js';
 import type { GatewayDispute } from '../payments/gateway-facts.js';
 import { appendToLedger, findLedgerEntry, gatewayPaymentId, recount } from '../payments/ledger.js';
+import { raiseRefundsBlockedByDispute } from '../tickets/shortfall.js';
 import { storeEvent } from '../waits/events.js';
 import { refundablePayments, returnSurplus } from './orders.js';
 import { reduceDebts } from './reductions.js';
@@ -27,7 +28,9 @@ export async function recordDisputes(
     await clearAttention(change, ['dispute'], disputeId);
     if (outcome === 'lost') continue;
     await enterDispute(change, payment, dispute, 'dispute_reversal');
-    await returnSurplus(change, await recount(change, reservationId), `dispute_won:${disputeId}`, payment.id);
+    const restored = await recount(change, reservationId);
+    const { balanced } = await returnSurplus(change, restored, `dispute_won:${disputeId}`, payment.id);
+    await raiseRefundsBlockedByDispute(change, balanced);
   }
 }
 

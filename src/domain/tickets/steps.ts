@@ -1,10 +1,9 @@
 import { clearAttention, isRaised, raiseAttention } from '../attention/items.js';
 import type { Change } from '../change.js';
-import type { Reservation, Ticket } from '../db/schema.js';
+import type { Ticket } from '../db/schema.js';
 import { askApprover, tellCustomer } from '../messages/ticket-messages.js';
-import { formatMoney } from '../money.js';
 import { findLiveAttempt } from '../payments/attempts.js';
-import { dueMinor, refundableMinor } from '../payments/balance.js';
+import { dueMinor } from '../payments/balance.js';
 import { recount } from '../payments/ledger.js';
 import { returnSurplus } from '../refunds/orders.js';
 import { isUndecided, lockReservation } from '../reservations/reservation.js';
@@ -12,6 +11,7 @@ import { getWait, handleOf, type WaitHandle } from '../waits/waits.js';
 import { approversToAsk } from './approvers.js';
 import { classify } from './classify.js';
 import { timeOut } from './outcome.js';
+import { raiseShortfall } from './shortfall.js';
 import { isOpen, lockTicket, updateTicket } from './ticket.js';
 
 export type Verdict = 'approved' | 'rejected' | 'expired';
@@ -96,29 +96,12 @@ export async function grantRefund(change: Change, id: string): Promise<boolean> 
   );
   await updateTicket(change, id, { grantedMinor, shortfallReason });
   change.note(id, 'ticket.refund_granted', { grantedMinor, currency: ticket.currency, shortfallReason });
-  if (shortfallReason && refundableMinor(balanced) > 0) {
-    await raiseShortfall(change, id, balanced, ticket.refundMinor - grantedMinor);
+  if (shortfallReason) {
+    const why = isDisputed ? 'part of the payment is disputed' : 'the booking is only part paid';
+    const amountMinor = ticket.refundMinor - grantedMinor;
+    await raiseShortfall(change, balanced, { ticketId: id, reference: id, amountMinor, why });
   }
   return true;
-}
-
-function raiseShortfall(
-  change: Change,
-  ticketId: string,
-  reservation: Reservation,
-  amountMinor: number,
-): Promise<void> {
-  const { id: reservationId, currency, disputedMinor } = reservation;
-  const why = disputedMinor > 0 ? 'part of the payment is disputed' : 'the booking is only part paid';
-  return raiseAttention(change, {
-    kind: 'refund_shortfall',
-    reference: ticketId,
-    ticketId,
-    reservationId,
-    summary: `An approved refund of ${formatMoney(amountMinor, currency)} was not paid: ${why}.`,
-    amountMinor,
-    currency,
-  });
 }
 
 export async function confirmToCustomer(change: Change, id: string): Promise<void> {
