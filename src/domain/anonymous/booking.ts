@@ -64,7 +64,7 @@ export async function bookAnonymously(
       for (const recipient of [reservation.phone, reservation.email]) {
         if (recipient) await spendAllowance(change, PER_RECIPIENT, recipient);
       }
-      await keepWithinAddressCap(change, reservation, address);
+      await keepWithinAddressCap(change, reservation, lot, address);
       await forgetOldAllowances(change);
       await keepWithinShare(change, reservation, lot);
     },

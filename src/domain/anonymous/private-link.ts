@@ -5,7 +5,6 @@ import { Refusal } from '../refusal.js';
 import { lockReservation } from '../reservations/reservation.js';
 import { selectViews, type ViewRow } from '../reservations/view.js';
 import { openTicket, type TicketRequest } from '../tickets/open-ticket.js';
-
 import { spendAllowance, type Allowance } from './allowances.js';
 import { DRIVER } from './booking.js';
 
