@@ -14,6 +14,8 @@ const MOST_ROUNDS = 6;
 const TIMEOUT_MS = 10_000;
 /** The kill has to come before the first caught call times out and moves on. */
 const GATHER_FOR_MS = 0.8 * TIMEOUT_MS;
+/** Until a call is caught nothing can time out, so a slow machine may take this long to get there. */
+const FIRST_CATCH_WITHIN_MS = 6 * TIMEOUT_MS;
 const SETTINGS = {
   GATEWAY_TIMEOUT: `${TIMEOUT_MS}ms`,
   // Each caught commit keeps its connection.
@@ -155,13 +157,19 @@ async function crashOnce(
   holdRelay: boolean,
 ): Promise<void> {
   const caught = new Map<Point, () => boolean>();
+  let killAt = performance.now() + FIRST_CATCH_WITHIN_MS;
   stage.tracker.isHoldingRelay = holdRelay;
   const requests = batch.map(({ journey, point, go }) => {
     journey.steps = [];
-    journey.trap = { ...point, onCaught: (isStillWaiting) => void caught.set(point, isStillWaiting) };
+    journey.trap = {
+      ...point,
+      onCaught(isStillWaiting) {
+        if (caught.size === 0) killAt = performance.now() + GATHER_FOR_MS;
+        caught.set(point, isStillWaiting);
+      },
+    };
     return inBackground(go());
   });
-  const killAt = performance.now() + GATHER_FOR_MS;
   await until(
     'the bookings to reach their points',
     () => caught.size === batch.length || performance.now() > killAt,
