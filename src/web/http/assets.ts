@@ -2,7 +2,24 @@ import { readFileSync } from 'node:fs';
 import { Router } from 'express';
 import { sha256 } from '../../domain/ids.js';
 
-export const STYLESHEET = readAsset('site.css');
+/** Served as one file, in this order: a later rule wins over an earlier one. */
+const STYLES = [
+  'theme',
+  'elements',
+  'arrangement',
+  'frames',
+  'controls',
+  'content',
+  'pass',
+  'gate',
+  'workflows',
+  'chart',
+];
+
+export const STYLESHEET = readAsset(
+  'site.css',
+  STYLES.map((name) => `styles/${name}.css`),
+);
 export const SCRIPT = readAsset('site.js');
 export const ICON = readAsset('icon.svg');
 
@@ -18,8 +35,13 @@ export function assetRoutes(): Router {
   return router;
 }
 
-function readAsset(name: string): { name: string; version: string; url: string; content: string } {
-  const content = readFileSync(new URL(`../assets/${name}`, import.meta.url), 'utf8');
+function readAsset(
+  name: string,
+  files = [name],
+): { name: string; version: string; url: string; content: string } {
+  const content = files
+    .map((file) => readFileSync(new URL(`../assets/${file}`, import.meta.url), 'utf8'))
+    .join('\n');
   const version = sha256(content).slice(0, 12);
   return { name, version, url: `/assets/${name}?v=${version}`, content };
 }
