@@ -3,10 +3,10 @@ import {
   compareCharges,
   compareDisputes,
   compareRefunds,
-  Sightings,
   type Difference,
   type ListedDispute,
 } from '../src/domain/books/compare.js';
+import { Sightings } from '../src/domain/books/sightings.js';
 import type { Change } from '../src/domain/change.js';
 import { before, DAY_MS, HOUR_MS } from '../src/domain/clock.js';
 import type { Database, PaymentAttempt } from '../src/domain/db/schema.js';

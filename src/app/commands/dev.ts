@@ -52,6 +52,7 @@ async function start(
   await assertPortFree(HOST, PORT, 'PORT');
   await assertPortFree(LOOPBACK, SANDBOX_PORT, 'SANDBOX_PORT');
 
+  // The service's modules are slow to load, so they load while the engines start.
   const loadingService = import('../service.js');
   const engines = await startEngines({ dataDir, ui: true, onProgress: console.log });
   const { postgres, temporal } = engines;
@@ -77,9 +78,8 @@ async function start(
   };
   await saveDevSettings(dataDir, settings);
   const config = readSettings(Config, { LOG_LEVEL: 'warn', ...settings, ...given });
-  const service = await (
-    await loadingService
-  ).startService(config, {
+  const { startService } = await loadingService;
+  const service = await startService(config, {
     sandboxUrl: sandbox.url,
     beforeServing: ({ store }) => ensureDemoLot(store),
   });

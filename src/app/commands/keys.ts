@@ -29,13 +29,10 @@ export async function list(environment: Environment): Promise<void> {
 
 export async function revoke(environment: Environment, typedId: string): Promise<void> {
   const id = parseInput(Id, typedId);
-  console.log(
-    describe(
-      await withDatabase(await withDevDefaults(environment), (db) =>
-        revokeKey({ db, clock: systemClock }, id),
-      ),
-    ),
+  const revoked = await withDatabase(await withDevDefaults(environment), (db) =>
+    revokeKey({ db, clock: systemClock }, id),
   );
+  console.log(describe(revoked));
 }
 
 function describe({ id, role, name, email, revokedAt }: KeySummary): string {

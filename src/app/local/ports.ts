@@ -9,6 +9,18 @@ export function freePort(preferred = 0): Promise<number> {
   return bindBriefly(LOOPBACK, preferred).catch(() => bindBriefly(LOOPBACK, 0));
 }
 
+const PORTS_PER_PROCESS = 32;
+let portsTaken = 0;
+
+/**
+ * A port that stays free while its server is down: below the range that outgoing connections draw from,
+ * and in this process's own block, so that stacks started side by side do not pick the same one.
+ */
+export function lastingPort(): Promise<number> {
+  const block = 11_000 + (process.pid % 640) * PORTS_PER_PROCESS;
+  return freePort(block + (portsTaken++ % PORTS_PER_PROCESS));
+}
+
 /** Refuses, naming the setting to change, unless a server could listen on this address. */
 export async function assertPortFree(host: string, port: number, settingName: string): Promise<void> {
   try {

@@ -1,16 +1,17 @@
 import { mkdtemp, rm } from 'node:fs/promises';
-import { constants, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { SandboxClient } from '../../sandbox/client.js';
 import type { Role } from '../service.js';
 import { workflowBundlePath } from '../workflow-bundle.js';
 import { ApiClient } from './api-client.js';
 import { newSandboxSettings } from './dev-settings.js';
-import { freePort, LOOPBACK } from './ports.js';
+import { ownProcesses } from './own-processes.js';
+import { lastingPort, LOOPBACK } from './ports.js';
 import { startPostgres } from './postgres.js';
-import { launchThrowawayProcess, type ThrowawayLaunch, type ThrowawayProcess } from './throwaway-process.js';
 import type { OnProgress } from './progress.js';
 import { startTemporal } from './temporal.js';
+import { launchThrowawayProcess, type ThrowawayLaunch, type ThrowawayProcess } from './throwaway-process.js';
 
 type Settings = Record<string, string>;
 
@@ -22,7 +23,7 @@ export interface ThrowawayOptions {
   onProgress?: OnProgress;
 }
 
-export interface ServiceLaunch {
+interface ServiceLaunch {
   /** Both by default. */
   role?: Role;
   settings?: Settings;
@@ -57,12 +58,7 @@ export interface ThrowawayStack {
   stop: () => Promise<void>;
 }
 
-interface Killable {
-  kill(): Promise<void>;
-}
-
 export const CLI_PATH: string = join(dirname(workflowBundlePath), 'src/app/cli.js');
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** PostgreSQL, Temporal and the sandbox, each a process of its own, on loopback and in a temporary folder. */
 export async function startThrowawayStack(options: ThrowawayOptions = {}): Promise<ThrowawayStack> {
@@ -161,49 +157,5 @@ export async function startThrowawayStack(options: ThrowawayOptions = {}): Promi
       },
     },
     stop,
-  };
-}
-
-const PORTS_PER_PROCESS = 32;
-let portsTaken = 0;
-
-/**
- * A port that stays free while its server is down: below the range that outgoing connections draw from,
- * and in this process's own block, so that stacks started side by side do not pick the same one.
- */
-function lastingPort(): Promise<number> {
-  const block = 11_000 + (process.pid % 640) * PORTS_PER_PROCESS;
-  return freePort(block + (portsTaken++ % PORTS_PER_PROCESS));
-}
-
-/** Keeps track of every process, from the moment it begins to start, so that `stop` misses none. */
-function ownProcesses(folder: string): {
-  own: <Started extends Killable>(start: () => Promise<Started>) => Promise<Started>;
-  stop: () => Promise<void>;
-} {
-  const starts: Promise<Killable>[] = [];
-  let stopping: Promise<void> | undefined;
-  let isInterrupted = false;
-
-  async function endAll(): Promise<void> {
-    await Promise.allSettled(starts.map(async (start) => (await start).kill()));
-    await rm(folder, { recursive: true, force: true, maxRetries: 10 });
-    for (const signal of SIGNALS) process.off(signal, onSignal);
-  }
-  function onSignal(signal: NodeJS.Signals): void {
-    if (isInterrupted) return;
-    isInterrupted = true;
-    void (stopping ??= endAll()).finally(() => process.exit(128 + constants.signals[signal]));
-  }
-  for (const signal of SIGNALS) process.on(signal, onSignal);
-
-  return {
-    own(start) {
-      if (stopping) return Promise.reject(new Error('The throwaway stack has been stopped.'));
-      const started = start();
-      starts.push(started);
-      return started;
-    },
-    stop: () => (stopping ??= endAll()),
   };
 }

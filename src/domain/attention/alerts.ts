@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Change } from '../change.js';
+import type { AttentionItem } from '../db/schema.js';
 
 const MAX_LISTED = 50;
 
@@ -16,14 +17,7 @@ export async function mailNewItems(change: Change): Promise<void> {
     .execute();
   if (items.length === 0) return;
 
-  const lines = items.slice(0, MAX_LISTED).map(({ kind, summary, reservationId, ticketId }) => {
-    const subject = ticketId
-      ? ` (ticket ${ticketId})`
-      : reservationId
-        ? ` (reservation ${reservationId})`
-        : '';
-    return `- ${kind}: ${summary}${subject}`;
-  });
+  const lines = items.slice(0, MAX_LISTED).map((item) => `- ${item.kind}: ${item.summary}${subjectOf(item)}`);
   if (items.length > MAX_LISTED) lines.push(`- and ${items.length - MAX_LISTED} more`);
   const id = `alert:${randomUUID()}`;
   change.send(id, id, {
@@ -33,4 +27,9 @@ export async function mailNewItems(change: Change): Promise<void> {
     subject: `Holdfast: ${items.length} new ${items.length === 1 ? 'item needs' : 'items need'} attention`,
     body: `${lines.join('\n')}\n\n${publicUrl}/console/attention`,
   });
+}
+
+function subjectOf({ ticketId, reservationId }: Pick<AttentionItem, 'ticketId' | 'reservationId'>): string {
+  if (ticketId) return ` (ticket ${ticketId})`;
+  return reservationId ? ` (reservation ${reservationId})` : '';
 }

@@ -60,7 +60,11 @@ export async function clearAttention(
   ...references: string[]
 ): Promise<void> {
   const ids = kinds.flatMap((kind) => references.map((reference) => attentionId(kind, reference)));
-  await resolveAttention(change, ids, SYSTEM, 'Cleared by itself');
+  await clearAttentionByIds(change, ids);
+}
+
+export function clearAttentionByIds(change: Change, ids: string[]): Promise<void> {
+  return resolveAttention(change, ids, SYSTEM, 'Cleared by itself');
 }
 
 export async function resolveAttention(

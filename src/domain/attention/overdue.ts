@@ -4,7 +4,7 @@ import { readOutboxLag } from '../messages/outbox.js';
 import { formatMoney } from '../money.js';
 import { dueMinor } from '../payments/balance.js';
 import { SYSTEM, transact, type Store } from '../store.js';
-import { attentionId, raiseAttention, resolveAttention, type Concern } from './items.js';
+import { attentionId, clearAttentionByIds, raiseAttention, type Concern } from './items.js';
 import type { AttentionKind } from './kinds.js';
 import type { OwedRun } from './owed-runs.js';
 
@@ -46,9 +46,7 @@ export async function reviewOverdue(store: Store, owed: OwedRun[], graceMs: numb
     stale.delete(id);
   }
   if (stale.size === 0) return;
-  await transact(store, SYSTEM, (change) =>
-    resolveAttention(change, [...stale.keys()], SYSTEM, 'Cleared by itself'),
-  );
+  await transact(store, SYSTEM, (change) => clearAttentionByIds(change, [...stale.keys()]));
 }
 
 function concernAbout(run: OwedRun, now: Date, graceMs: number): Concern | undefined {

@@ -103,13 +103,7 @@ function mayRefund(ticket: Ticket): boolean {
 function executionOf(row: ViewRow): Execution {
   const isSuspended = row.wait !== null && row.notifiedAt !== null;
   const isEscalated = row.waitId === approvalWaitId(row.id, 'escalation');
-  const round = isOpen(row)
-    ? isSuspended
-      ? 'SUSPENDED'
-      : 'PENDING'
-    : row.status === 'EXPIRED'
-      ? 'FAILED'
-      : 'COMPLETED';
+  const round = roundStatus(row, isSuspended);
   const doneIf = (isDone: unknown): StepStatus => (isDone ? 'COMPLETED' : 'PENDING');
 
   const steps: Execution['steps'] = [
@@ -127,4 +121,9 @@ function executionOf(row: ViewRow): Execution {
   if (current) current.status = 'RUNNING';
   const status = row.finishedAt ? 'COMPLETED' : isSuspended ? 'SUSPENDED' : 'RUNNING';
   return { status, waitingFor: waitingFor(row.wait), steps };
+}
+
+function roundStatus(ticket: Ticket, isSuspended: boolean): StepStatus {
+  if (isOpen(ticket)) return isSuspended ? 'SUSPENDED' : 'PENDING';
+  return ticket.status === 'EXPIRED' ? 'FAILED' : 'COMPLETED';
 }

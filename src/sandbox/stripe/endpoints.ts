@@ -13,7 +13,7 @@ import { checkChargeable, Currency, Expand, ExpandOnly, Ignored, Integer, listOf
 import { MetadataParam, Text, validate, type Form } from './params.js';
 import { createRefund, showRefund } from './refunds.js';
 
-export interface StripeRequest {
+interface StripeRequest {
   /** The object named in the path. */
   id: string;
   form: Form;

@@ -18,8 +18,8 @@ interface FormProps extends Parent {
 
 /** Posts back to its page. */
 export function Form({ intent, subject, action, class: style = 'stack', children }: FormProps): VNode {
-  const { request, query, body, refusal, staff } = useVisit();
-  const isPosted = refusal && body.intent === intent && body.subjectId === subject;
+  const { request, query, body, staff } = useVisit();
+  const refusal = useRefusalOf({ intent, subject });
   const hidden = { intent, subjectId: subject, nonce: newSecret(), formToken: staff?.formToken };
   return (
     <form
@@ -30,11 +30,17 @@ export function Form({ intent, subject, action, class: style = 'stack', children
       {Object.entries(hidden).map(
         ([name, value]) => value && <input type="hidden" name={name} value={value} />,
       )}
-      <Posted.Provider value={isPosted ? { values: body, errors: fieldErrors(refusal) } : undefined}>
+      <Posted.Provider value={refusal ? { values: body, errors: fieldErrors(refusal) } : undefined}>
         {children}
       </Posted.Provider>
     </form>
   );
+}
+
+/** The visit's refusal, if it is this form that was posted. */
+function useRefusalOf({ intent, subject }: FormProps): Refusal | undefined {
+  const { body, refusal } = useVisit();
+  return body.intent === intent && body.subjectId === subject ? refusal : undefined;
 }
 
 export function fieldErrors(refusal: Refusal): FieldError[] {
@@ -166,9 +172,9 @@ export function Checkbox({ name, label, checked }: { name: string; label: string
 
 /** Folds a form away until it is asked for, or has just been refused. */
 export function Disclosure({ label, intent, subject, children }: FormProps & { label: string }): VNode {
-  const { body, refusal } = useVisit();
+  const isRefused = useRefusalOf({ intent, subject }) !== undefined;
   return (
-    <details open={refusal && body.intent === intent && body.subjectId === subject}>
+    <details open={isRefused}>
       <summary class="button">{label}</summary>
       <Form intent={intent} subject={subject}>
         {children}

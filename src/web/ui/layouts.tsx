@@ -35,7 +35,15 @@ export function PublicLayout({ title, isWide, children }: LayoutProps & { isWide
   );
 }
 
-const SECTIONS: { path: string; label: string; icon: IconName; permission: Permission }[] = [
+interface Section {
+  path: string;
+  label: string;
+  icon: IconName;
+  permission: Permission;
+  needsSandbox?: boolean;
+}
+
+const SECTIONS: Section[] = [
   { path: '/console/tickets', label: 'Inbox', icon: 'inbox', permission: 'listTickets' },
   { path: '/console/gate', label: 'Gate', icon: 'gate', permission: 'runGate' },
   { path: '/console/attention', label: 'Attention', icon: 'alert', permission: 'readOperations' },
@@ -43,7 +51,7 @@ const SECTIONS: { path: string; label: string; icon: IconName; permission: Permi
   { path: '/console/health', label: 'Health', icon: 'pulse', permission: 'readOperations' },
   { path: '/console/lots', label: 'Lots', icon: 'lot', permission: 'administer' },
   { path: '/console/keys', label: 'Keys', icon: 'key', permission: 'administer' },
-  { path: '/console/sandbox', label: 'Sandbox', icon: 'flask', permission: 'administer' },
+  { path: '/console/sandbox', label: 'Sandbox', icon: 'flask', permission: 'administer', needsSandbox: true },
 ];
 
 interface ConsoleProps extends LayoutProps {
@@ -56,7 +64,7 @@ interface ConsoleProps extends LayoutProps {
 export function ConsoleLayout({ title, lead, aside, done = {}, children }: ConsoleProps): VNode {
   const { staff, sandbox, request, query, refusal } = useVisit();
   const sections = SECTIONS.filter(
-    ({ icon, permission }) => staff && may(staff.role, permission) && (icon !== 'flask' || sandbox),
+    ({ permission, needsSandbox }) => staff && may(staff.role, permission) && (sandbox || !needsSandbox),
   );
   const news = !refusal && Object.entries(done).find(([name]) => name === query.done)?.[1];
   return (

@@ -1,4 +1,4 @@
-import { Fragment, h, type ComponentChild } from 'preact';
+import type { VNode } from 'preact';
 import { renderToString } from 'preact-render-to-string';
 import type { Reply } from '../http.js';
 
@@ -13,21 +13,30 @@ interface Offer {
 
 export function paymentPage({ title, amount, currency, description, backUrl, problem }: Offer): Reply {
   const price = formatAmount(amount, currency);
-  return page(200, title, backUrl, [
-    h('p', { class: 'amount' }, price),
-    description && h('p', null, description),
-    problem && h('p', { class: 'problem', role: 'alert' }, problem),
-    h(
-      'form',
-      { method: 'post' },
-      h('button', { name: 'outcome', value: 'pay', class: 'primary' }, `Pay ${price}`),
-      h('button', { name: 'outcome', value: 'decline' }, 'Decline'),
-    ),
-  ]);
+  const offer = (
+    <>
+      <p class="amount">{price}</p>
+      {description && <p>{description}</p>}
+      {problem && (
+        <p class="problem" role="alert">
+          {problem}
+        </p>
+      )}
+      <form method="post">
+        <button name="outcome" value="pay" class="primary">
+          Pay {price}
+        </button>
+        <button name="outcome" value="decline">
+          Decline
+        </button>
+      </form>
+    </>
+  );
+  return page(200, title, backUrl, offer);
 }
 
 export function noticePage(status: number, title: string, backUrl?: string): Reply {
-  return page(status, title, backUrl, []);
+  return page(status, title, backUrl);
 }
 
 const STYLE = `
@@ -55,23 +64,24 @@ const HEADERS = {
   'cache-control': 'no-store',
 };
 
-function page(status: number, title: string, backUrl: string | undefined, content: ComponentChild[]): Reply {
-  const head = h(
-    'head',
-    null,
-    h('meta', { name: 'viewport', content: 'width=device-width, initial-scale=1' }),
-    h('title', null, `${title} · Sandbox`),
-    h('style', { dangerouslySetInnerHTML: { __html: STYLE } }),
+function page(status: number, title: string, backUrl: string | undefined, content?: VNode): Reply {
+  const html = renderToString(
+    <html lang="en">
+      <head>
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>{`${title} · Sandbox`}</title>
+        <style dangerouslySetInnerHTML={{ __html: STYLE }} />
+      </head>
+      <body>
+        <main>
+          <p class="badge">Sandbox: no real money moves</p>
+          <h1>{title}</h1>
+          {content}
+          {backUrl && <a href={backUrl}>Back</a>}
+        </main>
+      </body>
+    </html>,
   );
-  const main = h(
-    'main',
-    null,
-    h('p', { class: 'badge' }, 'Sandbox: no real money moves'),
-    h('h1', null, title),
-    h(Fragment, null, ...content),
-    backUrl && h('a', { href: backUrl }, 'Back'),
-  );
-  const html = renderToString(h('html', { lang: 'en' }, head, h('body', null, main)));
   return { status, headers: HEADERS, body: `<!doctype html>${html}` };
 }
 
