@@ -58,6 +58,6 @@ function freeSpots(lotId: string, stay: Stay): RawBuilder<unknown> {
     and name not in (select spot from holds where lot_id = ${lotId} and during && ${rangeOf(stay)})`;
 }
 
-export function rangeOf({ startsAt, endsAt }: Stay): RawBuilder<string> {
+function rangeOf({ startsAt, endsAt }: Stay): RawBuilder<string> {
   return sql<string>`tstzrange(${startsAt}::timestamptz, ${endsAt}::timestamptz)`;
 }

@@ -6,7 +6,7 @@ import { MAX_AMOUNT_MINOR } from '../money.js';
 import { invalidField } from '../refusal.js';
 
 export const MAX_STAY_DAYS = 92;
-export const MAX_ADVANCE_DAYS = 5 * 366;
+const MAX_ADVANCE_DAYS = 5 * 366;
 /** A driver who books "from now" has taken a few minutes over the form. */
 const START_GRACE_MS = 15 * MINUTE_MS;
 
