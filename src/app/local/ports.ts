@@ -4,21 +4,29 @@ import { StartupError } from '../startup-error.js';
 
 export const LOOPBACK = '127.0.0.1';
 
-/** A loopback port that is free now: the preferred one if it is, otherwise any. */
-export function freePort(preferred = 0): Promise<number> {
-  return bindBriefly(LOOPBACK, preferred).catch(() => bindBriefly(LOOPBACK, 0));
-}
-
 const PORTS_PER_PROCESS = 32;
-let portsTaken = 0;
+/** A block of its own, so that processes side by side do not pick the same port. */
+const FIRST_OWN_PORT = 11_000 + (process.pid % 640) * PORTS_PER_PROCESS;
+let turn = 0;
 
 /**
- * A port that stays free while its server is down: below the range that outgoing connections draw from,
- * and in this process's own block, so that stacks started side by side do not pick the same one.
+ * The preferred loopback port if it is free, otherwise the next free one of this process's own. Those lie
+ * below the range that the system hands out, so they stay free until their server starts, and while it is down.
  */
-export function lastingPort(): Promise<number> {
-  const block = 11_000 + (process.pid % 640) * PORTS_PER_PROCESS;
-  return freePort(block + (portsTaken++ % PORTS_PER_PROCESS));
+export async function freePort(preferred?: number): Promise<number> {
+  if (preferred && (await isFree(preferred))) return preferred;
+  for (let tries = 0; tries < PORTS_PER_PROCESS; tries++) {
+    const port = FIRST_OWN_PORT + (turn++ % PORTS_PER_PROCESS);
+    if (await isFree(port)) return port;
+  }
+  return bindBriefly(LOOPBACK, 0);
+}
+
+function isFree(port: number): Promise<boolean> {
+  return bindBriefly(LOOPBACK, port).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** Refuses, naming the setting to change, unless a server could listen on this address. */

@@ -90,7 +90,7 @@ async function choosePorts(
   attempt: number,
 ): Promise<{ port: number; uiPort: number }> {
   if (requested !== undefined) await assertPortFree(LOOPBACK, requested, "Temporal's port");
-  const port = requested ?? (await freePort(attempt === 1 ? USUAL_PORT : 0));
+  const port = requested ?? (await freePort(attempt === 1 ? USUAL_PORT : undefined));
   // Only the holder of the usual port asks for the usual UI port, so two stacks never race for it.
-  return { port, uiPort: await freePort(port === USUAL_PORT ? USUAL_UI_PORT : 0) };
+  return { port, uiPort: await freePort(port === USUAL_PORT ? USUAL_UI_PORT : undefined) };
 }

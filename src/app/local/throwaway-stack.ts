@@ -7,7 +7,7 @@ import { workflowBundlePath } from '../workflow-bundle.js';
 import { ApiClient } from './api-client.js';
 import { newSandboxSettings } from './dev-settings.js';
 import { ownProcesses } from './own-processes.js';
-import { lastingPort, LOOPBACK } from './ports.js';
+import { freePort, LOOPBACK } from './ports.js';
 import { startPostgres } from './postgres.js';
 import type { OnProgress } from './progress.js';
 import { startTemporal } from './temporal.js';
@@ -64,7 +64,7 @@ export const CLI_PATH: string = join(dirname(workflowBundlePath), 'src/app/cli.j
 export async function startThrowawayStack(options: ThrowawayOptions = {}): Promise<ThrowawayStack> {
   const { tuned, onProgress } = options;
   const ports = new Set<number>();
-  while (ports.size < 5) ports.add(await lastingPort());
+  while (ports.size < 5) ports.add(await freePort());
   const [apiPort, sandboxPort, smtpPort, postgresPort, temporalPort] = [...ports];
   const folder = await mkdtemp(join(tmpdir(), 'holdfast-throwaway-'));
   const { own, stop } = ownProcesses(folder);
@@ -109,7 +109,7 @@ export async function startThrowawayStack(options: ThrowawayOptions = {}): Promi
   async function startService(launch: ServiceLaunch = {}): Promise<ServiceProcess> {
     const { role, entry = CLI_PATH } = launch;
     const isFirstApi = role !== 'worker' && apiPort !== undefined && !holders.has(apiPort);
-    const port = launch.port ?? (isFirstApi ? apiPort : await lastingPort());
+    const port = launch.port ?? (isFirstApi ? apiPort : await freePort());
     const url = `http://${LOOPBACK}:${port}`;
     const env = { ...environment, ...launch.settings, PORT: String(port) };
     const holder = { ...launch };
