@@ -1,21 +1,18 @@
 import type { VNode } from 'preact';
 import { bookAnonymously, listPublicLots, PAYMENT_NOT_STARTED } from '../../domain/anonymous/booking.js';
-import { after, HOUR_MS, MINUTE_MS } from '../../domain/clock.js';
 import type { Lot } from '../../domain/db/schema.js';
 import { parseInput } from '../../domain/input/fields.js';
 import { Refusal } from '../../domain/refusal.js';
 import { BookingRequest } from '../../domain/reservations/book.js';
 import { idempotencyKeyOf } from '../http/form-values.js';
 import { withQuery, type Answer, type Page, type Visit } from '../http/visit.js';
-import { localInput } from '../ui/format.js';
 import { Form, Input, Select } from '../ui/forms.js';
 import { PublicLayout } from '../ui/layouts.js';
 import { Card, Empty } from '../ui/parts.js';
 import { Glance, makeOffer, OfferCard, type Choice, type Offer } from './offer.js';
+import { suggestStay } from './suggested-stay.js';
 
 export const bookingPage: Page = { path: '/', view: showForm, actions: { book: bookSpot } };
-
-const START_STEP_MS = 15 * MINUTE_MS;
 
 async function showForm(visit: Visit): Promise<VNode> {
   const lots = await listPublicLots(visit.store.db);
@@ -23,11 +20,11 @@ async function showForm(visit: Visit): Promise<VNode> {
   const lot = lots.find(({ id }) => id === typed.lotId) ?? lots[0];
   if (!lot) return <NothingToBook />;
 
-  const soon = new Date(Math.ceil(visit.now.getTime() / START_STEP_MS) * START_STEP_MS);
+  const suggested = suggestStay(visit.now, lot.timeZone);
   const choice: Choice = {
     lot,
-    startsAt: typed.startsAt ?? localInput(soon, lot.timeZone),
-    endsAt: typed.endsAt ?? localInput(after(soon, 2 * HOUR_MS), lot.timeZone),
+    startsAt: typed.startsAt ?? suggested.startsAt,
+    endsAt: typed.endsAt ?? suggested.endsAt,
   };
   const offer = await makeOffer(visit, choice);
   return (
