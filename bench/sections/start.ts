@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { alternate } from '../support/measure.js';
 import type { Bench } from '../support/rig.js';
 
@@ -17,7 +17,7 @@ export async function start({ report, rounds }: Bench): Promise<void> {
 
   async function secondsToReady(): Promise<number> {
     const { PATH, HOME, HOLDFAST_CACHE_DIR } = process.env;
-    const ports = { PORT: String(await lastingPort()), SANDBOX_PORT: String(await lastingPort()) };
+    const ports = { PORT: String(await freePort()), SANDBOX_PORT: String(await freePort()) };
     const env = { PATH, HOME, HOLDFAST_CACHE_DIR, HOLDFAST_DATA_DIR: dataDir, ...ports };
     const startedAt = performance.now();
     const npm = spawn('npm', ['start'], { cwd: CHECKOUT, env, stdio: ['ignore', 'pipe', 'inherit'] });

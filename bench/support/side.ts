@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
 import { inParallel, until } from '../../src/app/chaos/pacing.js';
 import type { Reply } from '../../src/app/local/api-client.js';
-import { lastingPort, LOOPBACK } from '../../src/app/local/ports.js';
+import { freePort, LOOPBACK } from '../../src/app/local/ports.js';
 import type { ServiceProcess } from '../../src/app/local/throwaway-stack.js';
 import { DAY_MS, HOUR_MS } from '../../src/domain/clock.js';
 import { connectDatabase } from '../../src/domain/db/connect.js';
@@ -35,7 +35,7 @@ export class Side {
       connectDatabase({ url, poolSize: 2, onConnectionError: () => undefined });
     const server = connect(rig.environment.DATABASE_URL);
     await sql`create database ${sql.id(name)}`.execute(server).finally(() => server.destroy());
-    const port = await lastingPort();
+    const port = await freePort();
     const settings = {
       DATABASE_URL: new URL(`/${name}`, rig.environment.DATABASE_URL).href,
       TEMPORAL_TASK_QUEUE: name,

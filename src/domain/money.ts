@@ -3,11 +3,6 @@ import currencyCodes from 'currency-codes';
 /** The most that the gateway takes in one payment. */
 export const MAX_AMOUNT_MINOR = 99_999_999;
 
-export interface Money {
-  amountMinor: number;
-  currency: string;
-}
-
 /** ISO 4217's exponent. `Intl` disagrees with it for IDR, HUF, COP and IQD. */
 export function minorDigits(currency: string): number | undefined {
   return currencyCodes.code(currency)?.digits;

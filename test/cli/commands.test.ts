@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { ApiClient } from '../../src/app/local/api-client.js';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { startAppWithoutRuns } from '../reservations/harness.js';
 import { createTestDatabase, query } from '../support/engines.js';
 import { runToEnd } from './harness.js';
@@ -44,7 +44,7 @@ test('migrate applies each migration once, even when two run at the same moment'
 });
 
 test('migrate says in one line that it cannot reach the database, and keeps the password out', async () => {
-  const DATABASE_URL = `postgres://holdfast:hunter2@127.0.0.1:${await lastingPort()}/holdfast`;
+  const DATABASE_URL = `postgres://holdfast:hunter2@127.0.0.1:${await freePort()}/holdfast`;
 
   const { code, stderr } = await runToEnd(['migrate'], { DATABASE_URL });
 

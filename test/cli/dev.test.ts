@@ -5,7 +5,7 @@ import { createServer, type AddressInfo } from 'node:net';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { ApiClient } from '../../src/app/local/api-client.js';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { inspectProcess } from '../../src/app/local/processes.js';
 import { SandboxClient } from '../../src/sandbox/client.js';
 import { createScratchFolder } from '../support/engines.js';
@@ -14,7 +14,7 @@ import { holdfast, runToEnd } from './harness.js';
 const execute = promisify(execFile);
 
 async function newSettings() {
-  const [port, sandboxPort] = await Promise.all([lastingPort(), lastingPort()]);
+  const [port, sandboxPort] = await Promise.all([freePort(), freePort()]);
   return { PORT: `${port}`, SANDBOX_PORT: `${sandboxPort}`, HOLDFAST_DATA_DIR: await createScratchFolder() };
 }
 
@@ -102,7 +102,7 @@ test.each(['PORT', 'SANDBOX_PORT'])('a taken %s gets one line, before anything s
 });
 
 test('a wrong setting gets one line, before anything starts', async () => {
-  const port = `${await lastingPort()}`;
+  const port = `${await freePort()}`;
 
   await expectOneLine({ PAYMENT_WAIT: 'soon' }, /PAYMENT_WAIT: must be a duration/);
   await expectOneLine({ PORT: port, SANDBOX_PORT: port }, /PORT and SANDBOX_PORT/);

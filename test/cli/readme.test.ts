@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { createScratchFolder } from '../support/engines.js';
 import { launch } from './harness.js';
 
@@ -14,7 +14,7 @@ function paste(commands: string, settings: Record<string, string> = {}) {
 }
 
 test("the README's commands start the stack, book a spot and show the charge", async () => {
-  const [port, sandboxPort] = await Promise.all([lastingPort(), lastingPort()]);
+  const [port, sandboxPort] = await Promise.all([freePort(), freePort()]);
   const settings = {
     PORT: `${port}`,
     SANDBOX_PORT: `${sandboxPort}`,

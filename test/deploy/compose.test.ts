@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { Config, readSettings } from '../../src/app/config.js';
 import { ApiClient } from '../../src/app/local/api-client.js';
 import { findTemporal } from '../../src/app/local/find-temporal.js';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { run } from '../../src/app/local/run.js';
 import { launchThrowawayProcess } from '../../src/app/local/throwaway-process.js';
 import { CLI_PATH } from '../../src/app/local/throwaway-stack.js';
@@ -72,7 +72,7 @@ test("the file's commands, settings and health checks book a spot, run as plain 
   onTestFinished(() => temporal.stop());
   const dotEnv = parseEnv(await run('sh', ['deploy/sandbox-env.sh'])) as Settings;
   const ports = new Set<number>();
-  while (ports.size < 4) ports.add(await lastingPort());
+  while (ports.size < 4) ports.add(await freePort());
   const [api, worker, sandbox, smtp] = [...ports];
 
   // Compose's network, on loopback. An address that is not listed here fails the test.

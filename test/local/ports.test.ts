@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { assertPortFree, freePort, lastingPort } from '../../src/app/local/ports.js';
+import { assertPortFree, freePort } from '../../src/app/local/ports.js';
 import { startPostgres } from '../../src/app/local/postgres.js';
 import { startTemporal } from '../../src/app/local/temporal.js';
 import { createScratchFolder } from '../support/engines.js';
@@ -37,5 +37,5 @@ test.each([
 
   await expect(start({ dataDir, port })).rejects.toThrow(`Port ${port} on 127.0.0.1 is already in use.`);
 
-  await (await start({ dataDir, port: await lastingPort() })).stop();
+  await (await start({ dataDir, port: await freePort() })).stop();
 });

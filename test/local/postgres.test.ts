@@ -1,7 +1,7 @@
 import { chmod, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { startPostgres, type PostgresOptions } from '../../src/app/local/postgres.js';
 import { createScratchFolder, query } from '../support/engines.js';
 
@@ -13,7 +13,7 @@ async function start(options: PostgresOptions) {
 
 test.each(['stop', 'kill'] as const)('committed rows are there, at the same URL, after a %s', async (end) => {
   const dataDir = await createScratchFolder();
-  const first = await start({ dataDir, port: await lastingPort() });
+  const first = await start({ dataDir, port: await freePort() });
   await query(first.url, "create table lots as select 'north' as id");
 
   await first[end]();

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { expect, onTestFinished, test } from 'vitest';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { startTemporal, type TemporalOptions } from '../../src/app/local/temporal.js';
 import { createScratchFolder } from '../support/engines.js';
 
@@ -17,7 +17,7 @@ async function start(options: TemporalOptions) {
 const run = { workflowId: 'kept', taskQueue: 'nobody-polls' };
 
 test.each(['stop', 'kill'] as const)('an acknowledged run is still open after a %s', async (end) => {
-  const options = { dataDir: await createScratchFolder(), port: await lastingPort() };
+  const options = { dataDir: await createScratchFolder(), port: await freePort() };
   const first = await start(options);
   await first.workflows.start('anything', run);
 
@@ -33,7 +33,7 @@ test('a first start that was cut off halfway through its schema is begun again',
   await writeFile(join(dataDir, 'temporal/store/temporal.db'), '');
   await writeFile(join(dataDir, 'temporal/store-unfinished'), '');
 
-  const { workflows } = await start({ dataDir, port: await lastingPort(), tuned: false });
+  const { workflows } = await start({ dataDir, port: await freePort(), tuned: false });
 
   expect((await workflows.start('anything', run)).workflowId).toBe('kept');
 });

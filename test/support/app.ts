@@ -4,7 +4,7 @@ import type { TestWorkflowEnvironment } from '@temporalio/testing';
 import { expect } from 'vitest';
 import { Config, readSettings } from '../../src/app/config.js';
 import { newSandboxSettings } from '../../src/app/local/dev-settings.js';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { createLog } from '../../src/app/log.js';
 import { startService, type ServiceOptions } from '../../src/app/service.js';
 import { sweep } from '../../src/app/sweep.js';
@@ -30,7 +30,7 @@ export type TestApp = Awaited<ReturnType<typeof startTestApp>>;
  */
 export async function startTestApp({ temporal, settings, service: options }: TestAppOptions) {
   const env = 'supportsTimeSkipping' in temporal ? temporal : undefined;
-  const [database, port] = await Promise.all([createTestDatabase(), lastingPort()]);
+  const [database, port] = await Promise.all([createTestDatabase(), freePort()]);
   const url = `http://127.0.0.1:${port}`;
   const secrets = { ...newSandboxSettings(), ...settings };
   const sandboxServer = await startSandbox({

@@ -5,7 +5,7 @@ import { TestWorkflowEnvironment } from '@temporalio/testing';
 import pg from 'pg';
 import { inject } from 'vitest';
 import { findTemporal } from '../../src/app/local/find-temporal.js';
-import { lastingPort } from '../../src/app/local/ports.js';
+import { freePort } from '../../src/app/local/ports.js';
 import { startTemporal } from '../../src/app/local/temporal.js';
 import { createLog } from '../../src/app/log.js';
 import { useRuntime } from '../../src/app/temporal/runtime.js';
@@ -39,7 +39,7 @@ export async function startTimeSkipping() {
 
 /** An empty dev server, set up as `holdfast dev` runs it. */
 export async function startDevServer() {
-  return startTemporal({ dataDir: await createScratchFolder(), port: await lastingPort() });
+  return startTemporal({ dataDir: await createScratchFolder(), port: await freePort() });
 }
 
 /** An empty folder that is removed when the run ends. */
