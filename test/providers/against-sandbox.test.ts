@@ -1,38 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { SmtpMailer } from '../../src/providers/smtp.js';
 import { StripeGateway } from '../../src/providers/stripe/gateway.js';
 import { readStripeNotice } from '../../src/providers/stripe/notices.js';
 import { isSignedByTwilio, TwilioSms } from '../../src/providers/twilio.js';
-import { SandboxClient } from '../../src/sandbox/client.js';
-import { type Sandbox, startSandbox } from '../../src/sandbox/index.js';
+import type { SandboxClient } from '../../src/sandbox/client.js';
+import { openSandbox, RETURN_URL as returnUrl, TWILIO_TOKEN as authToken } from '../sandbox/harness.js';
 import { failureOf, json, PATIENT_MS, scriptedServer } from './scripted-server.js';
 
-const authToken = 'token';
-const returnUrl = 'http://127.0.0.1/back';
-const IMPATIENT_MS = 300;
-
-let dataDir: string;
-let sandbox: Sandbox;
+let sandbox: Awaited<ReturnType<typeof openSandbox>>;
 let control: SandboxClient;
 let gateway: StripeGateway;
 
-const gatewayWaiting = (timeoutMs: number) =>
-  new StripeGateway({ secretKey: 'sk_test_1', apiUrl: sandbox.url, timeoutMs });
-
 beforeEach(async () => {
-  dataDir = await mkdtemp(join(tmpdir(), 'holdfast-providers-'));
-  sandbox = await startSandbox({ port: 0, dataDir, twilioAuthToken: authToken });
-  control = new SandboxClient(sandbox.url);
-  gateway = gatewayWaiting(PATIENT_MS);
-});
-
-afterEach(async () => {
-  await sandbox.close();
-  await rm(dataDir, { recursive: true });
+  sandbox = await openSandbox();
+  control = sandbox.control;
+  gateway = new StripeGateway({ secretKey: 'sk_test_1', apiUrl: sandbox.url, timeoutMs: PATIENT_MS });
 });
 
 function newOrder(currency = 'INR') {
@@ -88,21 +71,22 @@ describe('a card', () => {
     expect(await gateway.confirmIntent(intent)).toMatchObject({ state: 'paid', payerUrl: null });
   });
 
-  test('that was charged before a timeout is found paid', async () => {
+  test('that was charged without an answer is found paid', async () => {
     const intent = await newIntent();
     await control.failNext('CHARGE_THEN_TIMEOUT');
-    await expect(gatewayWaiting(IMPATIENT_MS).confirmIntent(intent)).rejects.toMatchObject({
-      kind: 'timeout',
-    });
+    const lost = failureOf(gateway.confirmIntent(intent));
     await expect.poll(async () => (await gateway.fetchPayment(intent.intentId)).state).toBe('paid');
     expect(await gateway.confirmIntent(intent)).toMatchObject({ state: 'paid' });
     expect((await control.counts()).charges).toBe(1);
+
+    await sandbox.close();
+    expect(await lost).toMatchObject({ name: 'ProviderOutage' });
   });
 
   test('that is still being charged is in flight', async () => {
     const intent = await newIntent();
     await control.setFaults({ next: ['SLOW'], slowMs: 600_000 });
-    void failureOf(gatewayWaiting(IMPATIENT_MS).confirmIntent(intent));
+    void failureOf(gateway.confirmIntent(intent));
     await expect.poll(async () => (await control.counts()).inFlight).toBe(1);
     await expect(gateway.confirmIntent(intent)).rejects.toMatchObject({ kind: 'in_flight' });
   });

@@ -1,7 +1,16 @@
 import { describe, expect, test } from 'vitest';
+import { failureOf } from '../providers/scripted-server.js';
 import { openSandbox } from './harness.js';
 
+/** How a call ends that is still unanswered when the sandbox closes. A short timeout could end it unsent. */
 const NO_ANSWER = { type: 'StripeConnectionError' };
+
+const confirmByHand = (url: string, id: string, signal?: AbortSignal) =>
+  fetch(`${url}/v1/payment_intents/${id}/confirm`, {
+    method: 'POST',
+    headers: { authorization: 'Bearer sk_test_sandbox' },
+    signal,
+  });
 
 describe('an idempotency key', () => {
   test('replays a success and a decline', async () => {
@@ -75,54 +84,61 @@ describe('a fault', () => {
   });
 
   test('CHARGE_THEN_TIMEOUT takes the money and never answers', async () => {
-    const { control, intent, confirm } = await openSandbox();
+    const { control, intent, confirm, close } = await openSandbox();
     await control.failNext('CHARGE_THEN_TIMEOUT');
     const { id } = await intent();
 
-    await expect(confirm(id, { timeout: 200 })).rejects.toMatchObject(NO_ANSWER);
+    const first = failureOf(confirm(id));
     await expect.poll(() => control.counts()).toMatchObject({ charges: 1 });
     expect((await confirm(id)).status).toBe('succeeded');
+    await close();
+    expect(await first).toMatchObject(NO_ANSWER);
   });
 
   test('a timeout drops a caller who never gives up', async () => {
     const { url, control, intent } = await openSandbox({ hangMs: 10 });
     await control.failNext('CHARGE_THEN_TIMEOUT');
-    const confirmUrl = `${url}/v1/payment_intents/${(await intent()).id}/confirm`;
+    const { id } = await intent();
 
-    const call = fetch(confirmUrl, { method: 'POST', headers: { authorization: 'Bearer sk_test_sandbox' } });
-    await expect(call).rejects.toThrow('fetch failed');
+    await expect(confirmByHand(url, id)).rejects.toThrow('fetch failed');
   });
 
   test('REFUND_THEN_TIMEOUT waits for a refund, makes it and never answers', async () => {
-    const { stripe, control, paid } = await openSandbox();
+    const { stripe, control, paid, close } = await openSandbox();
     await control.failNext('REFUND_THEN_TIMEOUT');
     const refund = { payment_intent: await paid(), amount: 500 };
 
-    await expect(stripe.refunds.create(refund, { idempotencyKey: 'k', timeout: 200 })).rejects.toMatchObject(
-      NO_ANSWER,
-    );
+    const first = failureOf(stripe.refunds.create(refund, { idempotencyKey: 'k' }));
     await expect.poll(() => control.counts()).toMatchObject({ refunds: 1 });
     await stripe.refunds.create(refund, { idempotencyKey: 'k' });
     expect((await control.counts()).refunds).toBe(1);
+    await close();
+    expect(await first).toMatchObject(NO_ANSWER);
   });
 
   test('SLOW holds its key, and has taken nothing while it waits', async () => {
-    const { control, intent, confirm } = await openSandbox({ slowMs: 3_600_000 });
+    const { control, intent, confirm, close } = await openSandbox({ slowMs: 3_600_000 });
     await control.failNext('SLOW');
     const { id } = await intent();
 
-    await expect(confirm(id, { timeout: 200 })).rejects.toMatchObject(NO_ANSWER);
+    const first = failureOf(confirm(id));
     await expect.poll(() => control.counts()).toMatchObject({ inFlight: 1, charges: 0 });
     await expect(confirm(id)).rejects.toMatchObject({ statusCode: 409, code: 'idempotency_key_in_use' });
+    await close();
+    expect(await first).toMatchObject(NO_ANSWER);
   });
 
   test('SLOW charges after its caller has left, unless the intent was cancelled', async () => {
-    const { stripe, control, intent, confirm } = await openSandbox();
+    const { url, stripe, control, intent } = await openSandbox();
     await control.setFaults({ next: ['SLOW', 'SLOW'], slowMs: 1500 });
     const [kept, cancelled] = [await intent(), await intent()];
 
-    const calls = Promise.allSettled([kept, cancelled].map(({ id }) => confirm(id, { timeout: 500 })));
+    const caller = new AbortController();
+    const calls = Promise.allSettled(
+      [kept, cancelled].map(({ id }) => confirmByHand(url, id, caller.signal)),
+    );
     await expect.poll(() => control.counts()).toMatchObject({ confirms: 2 });
+    caller.abort();
     const [cancel] = await Promise.allSettled([stripe.paymentIntents.cancel(cancelled.id)]);
     await calls;
 
@@ -150,11 +166,13 @@ describe('a fault', () => {
   });
 
   test('latency holds back every gateway call', async () => {
-    const { stripe, control } = await openSandbox();
+    const { stripe, control, close } = await openSandbox();
     await stripe.charges.list();
     await control.setFaults({ latencyMs: 3_600_000 });
-    await expect(stripe.charges.list({}, { timeout: 200 })).rejects.toMatchObject(NO_ANSWER);
+    const call = failureOf(stripe.charges.list());
     await expect.poll(() => control.counts()).toMatchObject({ inFlight: 1 });
+    await close();
+    expect(await call).toMatchObject(NO_ANSWER);
   });
 });
 
