@@ -8,6 +8,7 @@ import { workflowIdOf, type Run } from '../../src/domain/runs.js';
 import { SYSTEM, transact } from '../../src/domain/store.js';
 import { timeOut } from '../../src/domain/tickets/outcome.js';
 import { lockTicket } from '../../src/domain/tickets/ticket.js';
+import { untilNoted } from '../reservations/harness.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
 
@@ -123,9 +124,7 @@ describe('an item is raised, and its actions work', () => {
     await desk.act(item, 'settle', 'Goodwill');
 
     expect(await app.reservation(id)).toMatchObject({ status: 'COMPLETED', costMinor: 500, dueMinor: 0 });
-    await expect
-      .poll(() => desk.timeline(id))
-      .toContainEqual(expect.objectContaining({ type: 'payment.voided' }));
+    await untilNoted(app, id, 'payment.voided');
     expect(await app.sandbox.pay(paymentUrl!)).toBe(410);
     expect(await desk.timeline(id)).toContainEqual(
       expect.objectContaining({ data: { kind: 'amount_due', action: 'settle', reason: 'Goodwill' } }),
@@ -216,9 +215,9 @@ test('new items are mailed once, as one digest', async () => {
   const earlier = await alerts();
   for (const transactionId of ['UPI-2', 'UPI-3']) await app.postPayment('nobody', { transactionId });
 
-  expect((await alerts()).slice(earlier.length)).toMatchObject([
-    { subject: 'Holdfast: 2 new items need attention', body: expect.stringMatching(/UPI-2[^]*UPI-3/) },
-  ]);
+  const digests = (await alerts()).slice(earlier.length);
+  expect(digests).toMatchObject([{ subject: 'Holdfast: 2 new items need attention' }]);
+  expect(digests[0]!.body.match(/UPI-\d/g)?.sort()).toEqual(['UPI-2', 'UPI-3']);
 });
 
 test('the runbook has one entry for each kind of item, which explains each of its actions', async () => {

@@ -7,6 +7,7 @@ import { DAY_MS, HOUR_MS } from '../../src/domain/clock.js';
 import { appendToLedger } from '../../src/domain/payments/ledger.js';
 import { onceADay } from '../../src/domain/schedules.js';
 import { SYSTEM, transact } from '../../src/domain/store.js';
+import { bookRefunded } from '../refunds/harness.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
 
@@ -42,9 +43,7 @@ test('`holdfast audit` says that the books agree when they do', async () => {
 });
 
 test('mends what lost webhooks hid: a payment, a dashboard refund and a failed refund', async () => {
-  const [refunded, failed] = [await desk.bookPaid(), await desk.bookPaid()];
-  await desk.cancel(failed.id);
-  await app.untilReservation(failed.id, { refundedMinor: 1500 });
+  const [refunded, failed] = [await desk.bookPaid(), await bookRefunded(app, desk)];
   const paid = await app.reserveAsync({ payment: { method: 'checkout' } });
   const { paymentUrl } = await app.untilReservation(paid, { execution: { status: 'SUSPENDED' } });
   await desk.untilQuiet();

@@ -7,10 +7,10 @@ import { sql } from 'kysely';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, describe, expect, test } from 'vitest';
 import type { LedgerLine } from '../../src/domain/books/export.js';
-import { HOUR_MS } from '../../src/domain/clock.js';
 import type { WebhookDelivery } from '../../src/domain/messages/webhook-log.js';
 import type { Page } from '../../src/domain/page.js';
 import type { ReservationView } from '../../src/domain/reservations/view.js';
+import { bookRefunded } from '../refunds/harness.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
 
@@ -43,9 +43,7 @@ const csvLines = async (filter: string) =>
 
 describe('the ledger', () => {
   test('records a failed refund by adding entries', async () => {
-    const { id } = await desk.bookPaid();
-    await desk.cancel(id);
-    await app.untilReservation(id, { refundedMinor: 1500 });
+    const { id } = await bookRefunded(app, desk);
     await desk.setLastRefund(id, 'failed');
     await desk.act(await desk.untilItem('refund_failed', id), 'settle', 'Bank transfer');
 
@@ -150,9 +148,7 @@ describe('outgoing webhooks', () => {
   const requestsAbout = (id: string) => received.filter(({ body }) => body.includes(id));
 
   test('arrive signed and in order, with nothing personal in them', async () => {
-    const { id, plate, driver } = await desk.bookPaid();
-    await desk.cancel(id);
-    await app.untilReservation(id, { refundedMinor: 1500 });
+    const { id, plate, driver } = await bookRefunded(app, desk);
     await desk.untilQuiet();
 
     const events = requestsAbout(id).map(({ body, headers }) => new Webhook(SECRET).verify(body, headers));
@@ -174,7 +170,6 @@ describe('outgoing webhooks', () => {
       );
     await expect.poll(attempts).not.toEqual([]);
     isRedirecting = false;
-    app.advanceClock(HOUR_MS);
     await desk.untilQuiet();
 
     const log = await attempts();

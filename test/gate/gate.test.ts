@@ -3,9 +3,11 @@ import { HOUR_MS } from '../../src/domain/clock.js';
 import type { Page } from '../../src/domain/page.js';
 import type { GateAnswer } from '../../src/domain/reservations/gate-lookup.js';
 import { closePaymentLink } from '../../src/domain/payments/links.js';
+import { sagaOf } from '../../src/domain/runs.js';
 import { SYSTEM, transact } from '../../src/domain/store.js';
 import { closeAndSignal, lockOpenWait } from '../../src/domain/waits/waits.js';
 import { ProviderOutage, ProviderRejection } from '../../src/providers/failures.js';
+import { untilNoted } from '../reservations/harness.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
 import { SUSPENDED } from '../waits/support.js';
@@ -88,15 +90,13 @@ describe('while a card charge is unknown', () => {
   test('cash is taken, and a charge that never landed is not tried again', async () => {
     desk.failFrom('confirmIntent', { rates: { DOWN: 1 } });
     const id = await app.reserveAsync(NOW);
-    await expect
-      .poll(() => desk.timeline(id))
-      .toContainEqual(expect.objectContaining({ type: 'payment.try_failed' }));
+    await untilNoted(app, id, 'payment.try_failed');
     await desk.payCash(id);
+    // A try that began before the cash came may still charge, so the gateway stays down until the saga moves on.
+    await expect.poll(() => app.stepsOf(sagaOf({ id }))).toContain('confirmReservation');
     await desk.heal();
 
-    await expect
-      .poll(() => desk.timeline(id))
-      .toContainEqual(expect.objectContaining({ type: 'payment.voided' }));
+    await untilNoted(app, id, 'payment.voided');
     expect((await desk.books(id)).charges).toEqual([]);
     expect(await app.reservation(id)).toMatchObject({ status: 'COMPLETED', paidMinor: 1500 });
   });
@@ -230,9 +230,7 @@ describe('collecting later', () => {
     const link = await untilLink(id);
     await desk.cancel(id);
 
-    await expect
-      .poll(() => desk.timeline(id))
-      .toContainEqual(expect.objectContaining({ type: 'payment.voided' }));
+    await untilNoted(app, id, 'payment.voided');
     expect(await app.sandbox.pay(link)).toBe(410);
   });
 });

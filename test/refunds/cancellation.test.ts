@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR_MS } from '../../src/domain/clock.js';
+import { untilNoted } from '../reservations/harness.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
 
@@ -59,9 +60,7 @@ describe('cancelling releases the spot and keeps nothing', () => {
     await desk.cancel(id);
 
     await untilUndone(id, { paidMinor: 0 });
-    await expect
-      .poll(() => desk.timeline(id))
-      .toContainEqual(expect.objectContaining({ type: 'payment.voided' }));
+    await untilNoted(app, id, 'payment.voided');
     expect(await app.sandbox.pay(paymentUrl!)).toBe(410);
   });
 

@@ -2,8 +2,10 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { describe, expect, test } from 'vitest';
 import { refundActivities } from '../../activities/payments/refunds.js';
 import { DAY_MS } from '../../src/domain/clock.js';
+import { untilNoted } from '../reservations/harness.js';
 import type { TestApp } from '../support/app.js';
 import { withDesk, type Desk } from '../support/money.js';
+import { bookRefunded } from './harness.js';
 
 let app: TestApp;
 let desk: Desk;
@@ -29,9 +31,7 @@ describe('a refund is paid once', () => {
     const { id } = await desk.bookPaid();
     await app.sandbox.setFaults({ pendingRefunds: true });
     await desk.grant(id, 500);
-    await expect
-      .poll(() => desk.timeline(id))
-      .toContainEqual(expect.objectContaining({ type: 'refund.pending' }));
+    await untilNoted(app, id, 'refund.pending');
     await app.sweep();
     expect(await desk.itemsAbout(id)).toEqual([]);
 
@@ -136,9 +136,7 @@ describe("a refund made in the gateway's dashboard", () => {
   });
 
   test('is raised if the same money had been repaid by hand', async () => {
-    const { id, intentId } = await desk.bookPaid();
-    await desk.cancel(id);
-    await app.untilReservation(id, { refundedMinor: 1500 });
+    const { id, intentId } = await bookRefunded(app, desk);
     await desk.setLastRefund(id, 'failed');
     await desk.act(await desk.untilItem('refund_failed', id), 'settle', 'Bank transfer');
     await app.sandbox.refundInDashboard(intentId);
@@ -149,9 +147,7 @@ describe("a refund made in the gateway's dashboard", () => {
 
 describe('a refund that fails three days after it succeeded', () => {
   async function failRefund() {
-    const reservation = await desk.bookPaid();
-    await desk.cancel(reservation.id);
-    await app.untilReservation(reservation.id, { refundedMinor: 1500 });
+    const reservation = await bookRefunded(app, desk);
     app.advanceClock(3 * DAY_MS);
     await desk.setLastRefund(reservation.id, 'failed');
     return { ...reservation, item: await desk.untilItem('refund_failed', reservation.id) };
@@ -221,7 +217,8 @@ describe('disputed money', () => {
     await desk.untilQuiet();
     await app.sandbox.setFaults({ pendingRefunds: true, rates: { WEBHOOK_LOST: 1 } });
     await desk.cancel(id);
-    await expect.poll(() => desk.refunds(id)).toEqual(['1500 pending']);
+    await untilNoted(app, id, 'refund.pending');
+    expect(await desk.refunds(id)).toEqual(['1500 pending']);
     await app.sandbox.openDispute(intentId);
     await desk.setLastRefund(id, 'failed');
 
@@ -236,7 +233,8 @@ describe('disputed money', () => {
     const { id, intentId } = await desk.bookPaid();
     await app.sandbox.setFaults({ pendingRefunds: true });
     await desk.cancel(id);
-    await expect.poll(() => desk.refunds(id)).toEqual(['1500 pending']);
+    await untilNoted(app, id, 'refund.pending');
+    expect(await desk.refunds(id)).toEqual(['1500 pending']);
     const dispute = await app.sandbox.openDispute(intentId);
     await desk.setLastRefund(id, 'failed');
     await app.sandbox.closeDispute(dispute.id, 'lost');

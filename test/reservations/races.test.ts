@@ -3,11 +3,12 @@ import { Client, Connection } from '@temporalio/client';
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { freePort } from '../../src/app/local/ports.js';
 import { startTemporal } from '../../src/app/local/temporal.js';
+import { listOwedRuns } from '../../src/domain/attention/owed-runs.js';
 import type { ReservationView } from '../../src/domain/reservations/view.js';
 import { sagaOf, workflowIdOf } from '../../src/domain/runs.js';
 import { startTestApp, type TestApp } from '../support/app.js';
 import { createScratchFolder } from '../support/engines.js';
-import { holdsSpot, newGate, textsTo, timelineOf } from './harness.js';
+import { holdsSpot, newGate, textsTo, timelineOf, untilNoted } from './harness.js';
 
 // Signals race with activities here, which only the dev server gets right.
 let place: { dataDir: string; port: number };
@@ -112,8 +113,13 @@ describe('a cancellation', () => {
     gate.open();
 
     expect(await runOf(id).result()).toBe('CANCELLED');
-    const { driver } = await app.untilReservation(id, { refundingMinor: 0, dueMinor: 0, costMinor: 0 });
+    // The saga only orders the void or the refund; other runs carry them out.
+    await expect
+      .poll(() => listOwedRuns(app.service.store.db))
+      .not.toContainEqual(expect.objectContaining({ reservationId: id }));
     await app.untilDelivered();
+    const { driver, ...totals } = await app.reservation(id);
+    expect(totals).toMatchObject({ refundingMinor: 0, dueMinor: 0, costMinor: 0 });
     const { charges, refunds } = await booksOf(id);
     // A run that another task has taken over voids the intent before the stalled charge can land.
     const wasVoided = (await timelineOf(app, id)).includes('payment.voided');
@@ -130,7 +136,7 @@ describe('a cancellation', () => {
     await runOf(id).cancel();
 
     await app.untilReservation(id, { status: 'CANCELLED', execution: { status: 'FAILED' } });
-    await expect.poll(() => timelineOf(app, id)).toContain('payment.voided');
+    await untilNoted(app, id, 'payment.voided');
     expect(await holdsSpot(app, id)).toBe(false);
   });
 });
@@ -163,19 +169,23 @@ test('neither the logs nor any workflow history holds personal data or a secret'
     ...rows.map(({ linkToken }) => linkToken!),
     ...secrets.map(([, value]) => value),
   ];
-  let histories = '';
-  for await (const { workflowId, runId } of client.workflow.list()) {
-    const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
-    histories += readable(events);
+  // Both hold what they should, payloads included, so the search below can find things. Temporal's list lags.
+  for (const text of [paid, challenged, 'AWAITING_PAYER', 'card_declined']) {
+    await expect.poll(readHistories).toContain(text);
   }
-  const logs = app.logs.join('');
-
-  // Both hold what they should, payloads included, so the search below can find things.
-  for (const text of [paid, 'AWAITING_PAYER', 'card_declined']) expect(histories).toContain(text);
+  const [histories, logs] = [await readHistories(), app.logs.join('')];
   for (const text of [paid, 'Delivery failed']) expect(logs).toContain(text);
   expect(unspeakable.filter((text) => histories.includes(text))).toEqual([]);
   expect(unspeakable.filter((text) => logs.includes(text))).toEqual([]);
 });
+
+async function readHistories() {
+  let histories = '';
+  for await (const { workflowId, runId } of client.workflow.list()) {
+    histories += readable((await client.workflow.getHandle(workflowId, runId).fetchHistory()).events);
+  }
+  return histories;
+}
 
 /** Every string in a history, with its payloads decoded. */
 function readable(value: unknown): string {

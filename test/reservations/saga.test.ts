@@ -7,9 +7,10 @@ import { sagaOf, workflowIdOf } from '../../src/domain/runs.js';
 import { transact } from '../../src/domain/store.js';
 import { startTestApp, type TestApp } from '../support/app.js';
 import { startTimeSkipping } from '../support/engines.js';
-import { closeBreaker, gatewayHealth, holdsSpot, textsTo, timelineOf } from './harness.js';
+import { closeBreaker, gatewayHealth, holdsSpot, textsTo, timelineOf, untilNoted } from './harness.js';
 
-const TIMEOUT_MS = 3000;
+/** Five tests really wait this long. In all the others, a call that took this long would change the story. */
+const TIMEOUT_MS = 6000;
 const COMPENSATION = ['cancelUnlessConfirmed', 'undoCharge', 'releaseSpot'];
 const CONFIRMED = expect.stringContaining('Parking confirmed');
 
@@ -165,7 +166,7 @@ describe('a step that is refused', () => {
       steps: ['holdSpot', 'requestPayment', ...COMPENSATION],
       confirmKeys: ['.1:confirm'],
     });
-    await expect.poll(() => timelineOf(app, id)).toContain('payment.voided');
+    await untilNoted(app, id, 'payment.voided');
     expect((await app.reservation(id)).execution).toMatchObject({ status: 'FAILED' });
   });
 
