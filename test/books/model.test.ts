@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { audit } from '../../activities/audit.js';
 import { listOwedRuns } from '../../src/domain/attention/owed-runs.js';
 import { DAY_MS, HOUR_MS } from '../../src/domain/clock.js';
@@ -13,7 +13,6 @@ let desk: Desk;
 withDesk((...started) => ([app, desk] = started));
 
 const SEEDS = process.env.MODEL_SEEDS?.split(',').map(Number) ?? [1, 2, 3];
-const STEPS = 80;
 const SPOTS = 3;
 const PRICE = 1500;
 const PAYMENTS = {
@@ -44,7 +43,7 @@ interface Model {
   isCancelled: boolean;
 }
 
-/** None waits for the work that the step before it set off, so they race. */
+/** Hardly any waits for the work that the step before it set off, so they race. */
 const ACTIONS = {
   async pay({ id }: Model) {
     const { paymentUrl } = await app.reservation(id);
@@ -90,49 +89,86 @@ const ACTIONS = {
   },
 };
 
-/** The favourites come up twice as often: most of the risk is in cancelling what has been paid. */
-const keysOf = <T extends object>(object: T, ...favourites: (keyof T)[]) =>
-  fc.constantFrom(...(Object.keys(object) as (keyof T)[]), ...favourites);
-const Step = fc.oneof(
-  { weight: 1, arbitrary: fc.record({ book: keysOf(PAYMENTS, 'card', 'checkout'), hour: fc.nat(6) }) },
-  {
-    weight: 3,
-    arbitrary: fc.record({
-      act: keysOf(ACTIONS, 'pay', 'cash', 'cancel'),
-      back: fc.nat(1),
-      amountMinor: fc.constantFrom(500, PRICE),
-    }),
-  },
-);
+type Action = keyof typeof ACTIONS;
+
+/** Most of the risk is in what follows a payment, which chance alone seldom reaches in so few steps. */
+const PLOTS: { isPaidFirst: boolean; acts: (Action | 'any')[] }[] = [
+  { isPaidFirst: true, acts: ['cancel', 'any'] },
+  { isPaidFirst: true, acts: ['any', 'approve', 'transfer'] },
+  { isPaidFirst: false, acts: ['any', 'any', 'pay', 'any'] },
+];
+
+/** Every way to pay meets every plot. The seed orders them, and picks the hours, the amounts and each "any". */
+const Stories = fc
+  .tuple(
+    ...keysOf(PAYMENTS).flatMap((way) =>
+      PLOTS.map(({ isPaidFirst, acts }) =>
+        fc.record({
+          way: fc.constant(way),
+          isPaidFirst: fc.constant(isPaidFirst),
+          hour: fc.nat(6),
+          steps: fc.tuple(...acts.map(stepOf)),
+        }),
+      ),
+    ),
+  )
+  .chain((stories) => fc.shuffledSubarray(stories, { minLength: stories.length }));
+
+function stepOf(act: Action | 'any') {
+  return fc.record({
+    act: act === 'any' ? fc.constantFrom(...keysOf(ACTIONS), 'cash', 'cancel') : fc.constant(act),
+    amountMinor: fc.constantFrom(500, PRICE),
+  });
+}
+
+function keysOf<T extends object>(object: T) {
+  return Object.keys(object) as (keyof T)[];
+}
+
+// A seed is 18 bookings in one test, so it gets longer than others before it counts as hung.
+vi.setConfig({ testTimeout: 300_000 });
 
 test.for(SEEDS)('random steps charge once, lose no money and sell no spot twice (seed %i)', async (seed) => {
   const lotId = `seed-${seed}`;
   await app.putLot(lotId, { spots: SPOTS });
-  const weather = { ...WEATHER, seed };
-  await app.sandbox.setFaults(weather);
   const opensAtMs = Date.now() + 10 * DAY_MS;
   const models: Model[] = [];
+  const setWeather = () => app.sandbox.setFaults({ ...WEATHER, seed: 100 * seed + models.length });
+  await setWeather();
 
-  for (const step of fc.sample(fc.noBias(Step), { seed, numRuns: STEPS })) {
-    if ('act' in step) {
-      const model = models.at(-1 - step.back);
-      if (model) await ACTIONS[step.act](model, step.amountMinor);
-      continue;
+  for (const { way, isPaidFirst, hour, steps } of fc.sample(fc.noBias(Stories), { seed, numRuns: 1 })[0]!) {
+    if (way === 'outage') await app.sandbox.setFaults({ rates: { DOWN: 1 } });
+    // The stays drift forward, so that the lot is often full. A driver who is turned away tries an hour later.
+    let id: string | undefined;
+    for (let from = hour + Math.floor(models.length / 2); !id; from++) {
+      id = await book(lotId, opensAtMs + from * HOUR_MS, PAYMENTS[way], way !== 'card');
     }
-    if (step.book === 'outage') await app.sandbox.setFaults({ rates: { DOWN: 1 } });
-    // The stays drift forward, so that the lot is often full and never for good.
-    const startsAtMs = opensAtMs + (step.hour + Math.floor(models.length / 2)) * HOUR_MS;
-    const id = await book(lotId, startsAtMs, PAYMENTS[step.book], step.book !== 'card');
-    if (id) models.push({ id, outsideGatewayMinor: 0, ticketIds: [], isCancelled: false });
-    if (step.book !== 'outage') continue;
-    await desk.heal();
-    await app.sandbox.setFaults({ ...weather, seed: seed + models.length });
+    const model: Model = { id, outsideGatewayMinor: 0, ticketIds: [], isCancelled: false };
+    models.push(model);
+    if (way === 'outage') await desk.heal().then(setWeather);
+
+    if (isPaidFirst) await payInFull(model);
+    for (const { act, amountMinor } of steps) await ACTIONS[act](model, amountMinor);
   }
 
   await settle();
-  expect(models.length).toBeGreaterThan(SPOTS);
   for (const model of models) await judge(model);
 });
+
+/** Pays in whichever way the booking asks for, and waits until that has counted. */
+async function payInFull(model: Model) {
+  const { status, paymentUrl } = await app.untilReservation(model.id, {
+    execution: { status: expect.not.stringMatching('RUNNING') },
+  });
+  if (status === 'CANCELLED') return;
+  if (status === 'PAY_AT_GATE') await ACTIONS.cash(model, PRICE);
+  else if (paymentUrl) {
+    await ACTIONS.pay(model);
+    // The weather may have lost the first.
+    await ACTIONS.replayWebhooks(model);
+  } else if (status === 'PAYMENT_PENDING') await ACTIONS.transfer(model, PRICE);
+  await app.untilReservation(model.id, { status: 'COMPLETED' });
+}
 
 /** Books three hours, and checks promise 3. Returns nothing if the lot is sold out. */
 async function book(lotId: string, startsAtMs: number, payment: object, isPatient: boolean) {
