@@ -13,11 +13,12 @@ export async function mailNewItems(change: Change): Promise<void> {
     .set({ alertedAt: change.now })
     .where('alertedAt', 'is', null)
     .where('resolvedAt', 'is', null)
-    .returning(['kind', 'summary', 'reservationId', 'ticketId'])
+    .returning(['seq', 'kind', 'summary', 'reservationId', 'ticketId'])
     .execute();
   if (items.length === 0) return;
 
-  const lines = items.slice(0, MAX_LISTED).map((item) => `- ${item.kind}: ${item.summary}${subjectOf(item)}`);
+  const oldest = items.sort((one, other) => Number(one.seq) - Number(other.seq)).slice(0, MAX_LISTED);
+  const lines = oldest.map((item) => `- ${item.kind}: ${item.summary}${subjectOf(item)}`);
   if (items.length > MAX_LISTED) lines.push(`- and ${items.length - MAX_LISTED} more`);
   const id = `alert:${randomUUID()}`;
   change.send(id, id, {
