@@ -43,6 +43,27 @@ test('a caller hears of an outcome that another process committed', async () => 
   expect(await answer).toMatchObject({ status: 'COMPLETED' });
 });
 
+test('callers share one poll, and read their reservation only once it has news', async () => {
+  const reservations = [await held(), await held(), await held()];
+  const tablesRead: string[] = [];
+  const db = app.service.store.db.withPlugin({
+    transformQuery: ({ node }) => {
+      tablesRead.push(JSON.stringify(node).includes('"timeline"') ? 'timeline' : 'reservations');
+      return node;
+    },
+    transformResult: async ({ result }) => result,
+  });
+  const outcomes = new Outcomes({ ...app.service.store, db, commits: new EventEmitter<never>() }, 20);
+  const answers = Promise.all(reservations.map((reservation) => outcomes.of(reservation, DAY_MS)));
+
+  await expect.poll(() => tablesRead.length).toBeGreaterThan(3);
+  expect(tablesRead).not.toContain('reservations');
+  for (const { id } of reservations) await payAndConfirm(id);
+
+  expect(await answers).toMatchObject(Array(3).fill({ status: 'COMPLETED' }));
+  expect(tablesRead.filter((table) => table === 'reservations')).toHaveLength(3);
+});
+
 test('a caller is answered as soon as there is a page to send the payer to', async () => {
   const reservation = await held({ payment: { method: 'checkout' } });
   const answer = new Outcomes(app.service.store, DAY_MS).of(reservation, DAY_MS);

@@ -1,5 +1,6 @@
+import { sql } from 'kysely';
 import { SECOND_MS } from '../clock.js';
-import type { Reservation } from '../db/schema.js';
+import type { Database, Reservation } from '../db/schema.js';
 import type { Store } from '../store.js';
 import type { TimelineType } from '../timeline.js';
 import { isBooked } from './reservation.js';
@@ -18,6 +19,7 @@ const WORTH_A_LOOK: TimelineType[] = [
 /** Lets a caller wait a few seconds for PostgreSQL to have a reservation's outcome. */
 export class Outcomes {
   readonly #waiting = new Map<string, Set<() => void>>();
+  #nextPoll: NodeJS.Timeout | undefined;
 
   /** This process's own commits wake a caller at once; `pollEveryMs` is for those of others. */
   constructor(
@@ -26,7 +28,7 @@ export class Outcomes {
   ) {
     store.commits.on('commit', ({ noted }) => {
       for (const { subjectId, type } of noted) {
-        if (WORTH_A_LOOK.includes(type)) this.#waiting.get(subjectId)?.forEach((wake) => wake());
+        if (WORTH_A_LOOK.includes(type)) this.#wake(subjectId);
       }
     });
   }
@@ -59,7 +61,7 @@ export class Outcomes {
     this.#waiting.set(id, wakers);
     let end = (): void => undefined;
     const arrived = new Promise<void>((resolve) => {
-      const timer = setTimeout(() => end(), Math.max(1, Math.min(this.pollEveryMs, atMostMs)));
+      const timer = setTimeout(() => end(), Math.max(1, atMostMs));
       end = () => {
         clearTimeout(timer);
         if (wakers.delete(end) && wakers.size === 0) this.#waiting.delete(id);
@@ -67,6 +69,36 @@ export class Outcomes {
       };
       wakers.add(end);
     });
+    this.#pollSoon();
     return { arrived, end };
   }
+
+  #wake(id: string): void {
+    this.#waiting.get(id)?.forEach((wake) => wake());
+  }
+
+  /** One query for all who wait, so that a crowd of them does not slow the work they are waiting for. */
+  #pollSoon(): void {
+    if (this.#nextPoll || this.#waiting.size === 0) return;
+    this.#nextPoll = setTimeout(() => void this.#poll(), this.pollEveryMs).unref();
+  }
+
+  async #poll(): Promise<void> {
+    // If the database is down, each caller's last read says so.
+    const ids = await thoseWithNews(this.store.db, [...this.#waiting.keys()]).catch(() => []);
+    for (const id of ids) this.#wake(id);
+    this.#nextPoll = undefined;
+    this.#pollSoon();
+  }
+}
+
+async function thoseWithNews(db: Database, ids: string[]): Promise<string[]> {
+  if (ids.length === 0) return [];
+  const entries = await db
+    .selectFrom('timeline')
+    .select('subjectId')
+    .where('subjectId', '=', sql<string>`any(${ids})`)
+    .where('type', 'in', WORTH_A_LOOK)
+    .execute();
+  return entries.map(({ subjectId }) => subjectId);
 }
