@@ -29,6 +29,11 @@ const ROOM: Record<Channel, number> = {
   email: 32,
   webhook: 32,
 };
+/**
+ * How many starts and signals a process tries the moment it commits them. Any more would time out in the
+ * engine's queue and be sent again, so they wait for their writer's lease to end and are claimed in turn.
+ */
+export const MAX_AT_ONCE = 128;
 const POLL_EVERY_MS = 500;
 const MESSAGE_BACKOFF: Backoff = { baseMs: SECOND_MS, capMs: 2 * MINUTE_MS };
 const ERRAND_BACKOFF: Backoff = { baseMs: 250, capMs: 5 * SECOND_MS };
@@ -40,6 +45,7 @@ export class OutboxRelay {
   readonly #room = new Map(Object.entries(ROOM) as [Channel, number][]);
   /** Channels that had more due than room at the last claim. */
   readonly #crowded = new Set<Channel>();
+  #atOnce = 0;
   #poll: NodeJS.Timeout | undefined;
   #claiming: Promise<void> | undefined;
   #isWanted = false;
@@ -68,7 +74,10 @@ export class OutboxRelay {
   }
 
   readonly #onCommit = ({ leased, hasQueued }: Committed): void => {
-    for (const entry of leased) this.#dispatch(entry, { takesRoom: false });
+    for (const entry of leased.slice(0, MAX_AT_ONCE - this.#atOnce)) {
+      this.#atOnce++;
+      this.#dispatch(entry, () => this.#atOnce--);
+    }
     if (hasQueued) this.#wake();
   };
 
@@ -94,16 +103,22 @@ export class OutboxRelay {
       const isFull = entries.filter(({ envelope }) => envelope.channel === channel).length === free;
       this.#crowded[isFull ? 'add' : 'delete'](channel);
     }
-    for (const entry of entries) this.#dispatch(entry, { takesRoom: true });
+    for (const entry of entries) this.#dispatchClaimed(entry);
     return entries.length;
   }
 
-  #dispatch(entry: OutboxEntry, { takesRoom }: { takesRoom: boolean }): void {
+  #dispatchClaimed(entry: OutboxEntry): void {
     const { channel } = entry.envelope;
-    const changeRoom = (by: number): void => {
-      if (takesRoom) this.#room.set(channel, (this.#room.get(channel) ?? 0) + by);
-    };
+    const changeRoom = (by: number): void =>
+      void this.#room.set(channel, (this.#room.get(channel) ?? 0) + by);
     changeRoom(-1);
+    this.#dispatch(entry, () => {
+      changeRoom(1);
+      if (this.#crowded.has(channel)) this.#wake();
+    });
+  }
+
+  #dispatch(entry: OutboxEntry, onEnd: () => void): void {
     const delivery: Promise<void> = this.#attempt(entry)
       .catch((error: unknown) => {
         // The lease runs out and the entry is tried again.
@@ -112,8 +127,8 @@ export class OutboxRelay {
       })
       .then((hasNext) => {
         this.#inFlight.delete(delivery);
-        changeRoom(1);
-        if (hasNext || this.#crowded.has(channel)) this.#wake();
+        onEnd();
+        if (hasNext) this.#wake();
       });
     this.#inFlight.add(delivery);
   }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { getExpectedTwilioSignature } from 'twilio/lib/webhooks/webhooks.js';
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { createActivities } from '../../activities/index.js';
+import { MAX_AT_ONCE } from '../../activities/outbox/relay.js';
 import { assemble } from '../../src/app/assemble.js';
 import { sweep } from '../../src/app/sweep.js';
 import type { Change } from '../../src/domain/change.js';
@@ -200,6 +201,28 @@ test('three relays at once share the work, send each message once and keep each 
 
   expect(processes.flatMap(({ sms }) => sms.mock.calls)).toHaveLength(210);
   expect(await Promise.all(drivers.map(received))).toEqual(Array(70).fill(bodies));
+});
+
+test('a flood of starts reaches a slow engine only so many at once, and the rest follow in turn', async () => {
+  const { relay, store, start } = newProcess();
+  const gate = newGate();
+  start.mockImplementation(gate.pass);
+  const runs = Array.from(
+    { length: MAX_AT_ONCE + 10 },
+    () => ({ workflow: 'refund', id: randomUUID() }) as const,
+  );
+  // Time stands still, so that no writer's lease ends while the flood is counted.
+  const frozen = vi.spyOn(store, 'clock').mockReturnValue(app.clock());
+  relay.start();
+
+  await Promise.all(runs.map((run) => transact(store, SYSTEM, async (change) => change.start(run))));
+  expect(start).toHaveBeenCalledTimes(MAX_AT_ONCE);
+  gate.open();
+  await relay.stop();
+  frozen.mockRestore();
+  await drainLater(relay);
+
+  expect(start.mock.calls.map(([{ id }]) => id).sort()).toEqual(runs.map(({ id }) => id).sort());
 });
 
 test('the sweep leaves a run that waits its turn to the relay, and starts it only once it is lost', async () => {
