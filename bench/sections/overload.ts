@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { inParallel, until } from '../../src/app/chaos/pacing.js';
 import { Config } from '../../src/app/config.js';
 import { SECOND_MS } from '../../src/domain/clock.js';
-import { expectStatus, median, peakMbDuring } from '../support/measure.js';
+import { expectStatus, median, peakMbDuring, timeMs } from '../support/measure.js';
 import { withRig, type Bench } from '../support/rig.js';
 import { Side } from '../support/side.js';
 
@@ -27,12 +27,12 @@ export function overload({ report, scaled, progress }: Bench): Promise<void> {
     const startedAt = new Date();
     const flood: Flood = { accepted: 0, refusalsMs: [] };
     const endMs = Date.now() + scaled(FLOOD_FOR_MS);
-    const peakMb = await peakMbDuring(
-      side.service.pid,
-      inParallel(scaled(CALLERS), Infinity, () => bookUntil(endMs, side, flood)).then(() =>
-        untilPaid(side, progress),
-      ),
-    );
+    const callers = inParallel(scaled(CALLERS), Infinity, () => bookUntil(endMs, side, flood));
+    const drained = callers.then(() => untilPaid(side, progress));
+    const [readsMs, peakMb] = await Promise.all([
+      readUntil(endMs, side),
+      peakMbDuring(side.service.pid, drained),
+    ]);
     const elapsedMs = (await side.untilFinished(startedAt, flood.accepted)) - startedAt.getTime();
     await side.verifyBooks();
 
@@ -42,6 +42,7 @@ export function overload({ report, scaled, progress }: Bench): Promise<void> {
     report.figure('Overload: accepted, and then paid', 'bookings', [flood.accepted]);
     report.figure('Overload: refused, with Retry-After', 'bookings', [flood.refusalsMs.length]);
     report.figure('Overload: median time to a refusal', 'ms', [median(flood.refusalsMs)]);
+    report.figure('Overload: a gate look-up meanwhile', 'ms', readsMs);
     report.figure('Overload: longest from hold to payment', 's', [waitedS]);
     report.figure("Overload: the service's memory", 'MB', [peakMb]);
     report.ratio('overloadedVsNormal', [rate], [normal]);
@@ -64,6 +65,15 @@ async function bookUntil(endMs: number, side: Side, flood: Flood): Promise<void>
     if (!(retryAfterS > 0)) throw new Error(`A ${reply.status} came without Retry-After`);
     await sleep(Math.min(retryAfterS * SECOND_MS, endMs - Date.now()));
   }
+}
+
+async function readUntil(endMs: number, { service }: Side): Promise<number[]> {
+  const timesMs: number[] = [];
+  while (Date.now() < endMs) {
+    timesMs.push(await timeMs(async () => expectStatus(await service.api.get('/v1/gate?q=BN1'), 200)));
+    await sleep(SECOND_MS);
+  }
+  return timesMs;
 }
 
 async function untilPaid({ db }: Side, progress: Bench['progress']): Promise<void> {

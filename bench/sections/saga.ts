@@ -6,8 +6,10 @@ import { withRig, type Bench, type Rig } from '../support/rig.js';
 import { ASYNC, lastCloseMs, LOT_SPOTS, Side, stayOnDay } from '../support/side.js';
 
 const CALLERS = 32;
-/** For each side, in each round and in its warm-up. */
+/** For each side, in each round. */
 const BOOKINGS = 400;
+/** Until then the JIT compiler still takes a good share of the CPU. */
+const WARM_UP = 2 * BOOKINGS;
 /** The stock server is the limit there from the first request, and takes as long over half as many. */
 const STOCK_BOOKINGS = BOOKINGS / 2;
 const RUSH_CALLERS = 256;
@@ -23,8 +25,8 @@ export function saga(bench: Bench): Promise<void> {
     const empty = await startEmptyWorker(rig.environment.TEMPORAL_ADDRESS);
     try {
       progress('Warming up');
-      for (const side of [holdfast, textbook]) await side.paidPerSecond(scaled(BOOKINGS), CALLERS);
-      await emptyPerSecond(rig, empty, scaled(BOOKINGS));
+      for (const side of [holdfast, textbook]) await side.paidPerSecond(scaled(WARM_UP), CALLERS);
+      await emptyPerSecond(rig, empty, scaled(WARM_UP));
 
       progress(`Throughput, ${CALLERS} callers`);
       const rate = await withRig(
