@@ -97,6 +97,8 @@ export class OutboxRelay {
   async #claim(): Promise<number> {
     const { store, leaseMs } = this.options;
     const room = new Map([...this.#room].map(([channel, free]) => [channel, Math.max(0, free)]));
+    // A rush is answered first. That cannot go on for ever: a long or old backlog turns bookings away.
+    if (store.bookingLine.isCrowded) room.set('start', 0);
     const now = store.clock();
     const entries = await claimDue(store.db, { room, now, leaseUntil: after(now, leaseMs) });
     for (const [channel, free] of room) {

@@ -9,6 +9,7 @@ import type { Random } from '../../activities/resilience/retry-policy.js';
 import { SECOND_MS, type Clock } from '../domain/clock.js';
 import type { Database } from '../domain/db/schema.js';
 import { Backlog } from '../domain/reservations/backlog.js';
+import { BookingLine } from '../domain/reservations/booking-line.js';
 import type { Store } from '../domain/store.js';
 import { SmtpMailer } from '../providers/smtp.js';
 import { WebhookSender } from '../providers/standard-webhooks.js';
@@ -49,7 +50,8 @@ export function assemble(config: Config, { db, log, clock, random }: Foundations
     webhookUrls: config.OUTGOING_WEBHOOK_URLS,
   };
   const backlog = new Backlog(db, clock, { maxLength: config.MAX_BACKLOG, maxAgeMs: config.MAX_BACKLOG_AGE });
-  const store: Store = { db, clock, settings, backlog, commits: new EventEmitter() };
+  const bookingLine = new BookingLine(config.DATABASE_POOL_SIZE);
+  const store: Store = { db, clock, settings, backlog, bookingLine, commits: new EventEmitter() };
   const metrics = createMetrics(store);
   const dependencies = {
     store,

@@ -6,6 +6,7 @@ import type { Random } from '../../activities/resilience/retry-policy.js';
 import { adoptAdminKey } from '../domain/access/keys.js';
 import { mailNewItems } from '../domain/attention/alerts.js';
 import { MINUTE_MS, SECOND_MS, systemClock, type Clock } from '../domain/clock.js';
+import type { Database } from '../domain/db/schema.js';
 import { eraseExpired } from '../domain/privacy/retention.js';
 import { onceADay } from '../domain/schedules.js';
 import { SYSTEM, transact } from '../domain/store.js';
@@ -46,10 +47,14 @@ export async function startService(config: Config, options: ServiceOptions = {})
   const { role, log = createLog(config.LOG_LEVEL), clock = systemClock, random = Math.random } = options;
   const shutdown = new Shutdown();
   try {
-    const { db } = await openDatabase(config, (error) =>
-      log.warn({ err: error }, 'Lost a database connection'),
-    );
-    shutdown.add(() => db.destroy());
+    const openPool = async (): Promise<Database> => {
+      const { db } = await openDatabase(config, (err) => log.warn({ err }, 'Lost a database connection'));
+      shutdown.add(() => db.destroy());
+      return db;
+    };
+    const db = await openPool();
+    // Each role has a pool of its own, so that no request queues behind a busy worker's steps.
+    const requestsDb = role ? db : await openPool();
     const parts = assemble(config, { db, log, clock, random });
     shutdown.add(() => parts.engine.close());
     shutdown.add(() => parts.carriers.mailer.close());
@@ -70,7 +75,8 @@ export async function startService(config: Config, options: ServiceOptions = {})
     const chores = choresOf(parts, role);
     shutdown.add(repeatChores(options.chores?.(chores) ?? chores, log));
 
-    const server = await listen(createApp(parts, { role, sandboxUrl: options.sandboxUrl }), config);
+    const front = { ...parts, store: { ...parts.store, db: requestsDb } };
+    const server = await listen(createApp(front, { role, sandboxUrl: options.sandboxUrl }), config);
     shutdown.add(server.close);
     return { ...parts, url: server.url, stop: () => shutdown.run() };
   } catch (error) {

@@ -68,7 +68,7 @@ export class Change {
     this.#lease(run.id, { channel: 'start', run });
   }
 
-  /** For a run that nobody is waiting on. The relay starts these a few at a time, so a rush is answered first. */
+  /** For a run that can wait. The relay starts these a few at a time, so a rush is answered first. */
   startInTurn(run: Run): void {
     this.#queued.push(this.#row(randomUUID(), run.id, { channel: 'start', run }));
   }

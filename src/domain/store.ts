@@ -3,6 +3,7 @@ import type { Clock } from './clock.js';
 import { Change, type Committed } from './change.js';
 import type { Database } from './db/schema.js';
 import type { Backlog } from './reservations/backlog.js';
+import type { BookingLine } from './reservations/booking-line.js';
 
 /** What every domain function stands on. */
 export interface Store {
@@ -10,6 +11,7 @@ export interface Store {
   clock: Clock;
   settings: BusinessSettings;
   backlog: Backlog;
+  bookingLine: BookingLine;
   /** Tells this process what it has just committed, so that nothing waits for a poll. */
   commits: EventEmitter<{ commit: [Committed] }>;
 }

@@ -225,6 +225,23 @@ test('a flood of starts reaches a slow engine only so many at once, and the rest
   expect(start.mock.calls.map(([{ id }]) => id).sort()).toEqual(runs.map(({ id }) => id).sort());
 });
 
+test('a run that can wait is not started while bookings stand in line, but messages go out', async () => {
+  const run = { workflow: 'refund', id: randomUUID() } as const;
+  await transact(app.service.store, SYSTEM, async (change) => change.startInTurn(run));
+  const phone = await commitTexts('hello');
+  const { relay, store, start, config } = newProcess();
+  const gate = newGate();
+  const rush = Array.from({ length: config.DATABASE_POOL_SIZE }, () => store.bookingLine.inTurn(gate.pass));
+
+  await relay.drainOnce();
+  expect([start.mock.calls, await received(phone)]).toEqual([[], ['hello']]);
+  gate.open();
+  await Promise.all(rush);
+  await relay.drainOnce();
+
+  expect(start.mock.calls).toEqual([[run]]);
+});
+
 test('the sweep leaves a run that waits its turn to the relay, and starts it only once it is lost', async () => {
   const run = { workflow: 'reserveAndPrepay', id: await app.reserveAsync() };
   const parts = newProcess();

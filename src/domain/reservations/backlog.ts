@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { before, SECOND_MS, type Clock } from '../clock.js';
 import type { Database } from '../db/schema.js';
-import { Refusal } from '../refusal.js';
+import { tooManyBookings } from './booking-line.js';
 
 export interface BacklogLimits {
   maxLength: number;
@@ -32,10 +32,7 @@ export class Backlog {
       this.#reading = this.#read();
     }
     if (this.#isFull) await this.#reading;
-    if (!this.#isFull) return;
-    throw new Refusal('overloaded', 'Too many bookings are waiting. Nothing was booked; try again later.', {
-      retryAfterSeconds: 10,
-    });
+    if (this.#isFull) throw tooManyBookings();
   }
 
   async #read(): Promise<void> {

@@ -90,15 +90,16 @@ export async function book(
   const allowPayAtGate = lot.allowPayAtGate && rules.allowPayAtGate !== false;
   const order: Order = { ...identity, ...stay, ...terms, ...details, allowPayAtGate };
   const needsGateway = payment.method !== 'external' && terms.amountMinor > 0;
+  const holdAndStart = async (change: Change): Promise<Reservation> => {
+    const reservation = await hold(change, lot, order, rules.isAsync ? 0 : SURELY_WAITING_MS);
+    await rules.admit?.(change, reservation, lot);
+    if (needsGateway && isFailingFast(outlook.breaker, change.now)) return degrade(change, reservation);
+    if (rules.isAsync || store.bookingLine.isCrowded) change.startInTurn(sagaOf(reservation));
+    else change.start(sagaOf(reservation));
+    return reservation;
+  };
   try {
-    return await transact(store, requester.name, async (change) => {
-      const reservation = await hold(change, lot, order, rules.isAsync ? 0 : SURELY_WAITING_MS);
-      await rules.admit?.(change, reservation, lot);
-      if (needsGateway && isFailingFast(outlook.breaker, change.now)) return degrade(change, reservation);
-      if (rules.isAsync) change.startInTurn(sagaOf(reservation));
-      else change.start(sagaOf(reservation));
-      return reservation;
-    });
+    return await store.bookingLine.inTurn(() => transact(store, requester.name, holdAndStart));
   } catch (error) {
     if (!(error instanceof LostRace)) throw error;
     return earlierOrSoldOut(store.db, identity);
