@@ -34,8 +34,9 @@ const service = await startService(readSettings(Config, process.env), {
   }),
 });
 
-// A plain start, and no relay: the last activity sends the message.
+// A plain start, made at once, and no relay: the last activity sends the message.
 service.engine.startEagerlyOn(undefined);
+Object.defineProperty(service.store.bookingLine, 'isCrowded', { value: false });
 await service.relay.stop();
 service.store.commits.on('commit', ({ leased }) => {
   for (const entry of leased) carryOut(service, entry).catch((err: unknown) => service.log.error({ err }));

@@ -10,7 +10,7 @@ const CALLERS = 32;
 const BOOKINGS = 400;
 /** Until then the JIT compiler still takes a good share of the CPU. */
 const WARM_UP = 2 * BOOKINGS;
-/** The stock server is the limit there from the first request, and takes as long over half as many. */
+/** The stock server takes as long over half as many. */
 const STOCK_BOOKINGS = BOOKINGS / 2;
 const RUSH_CALLERS = 256;
 /** Enough to keep the service busy while each payment waits 600 ms for its two gateway calls. */
@@ -32,7 +32,7 @@ export function saga(bench: Bench): Promise<void> {
       const rate = await withRig(
         async (stockRig) => {
           const stock = await Side.start(stockRig, 'stock', { entry: 'textbook' });
-          await stock.paidPerSecond(scaled(STOCK_BOOKINGS), CALLERS);
+          await stock.paidPerSecond(scaled(WARM_UP), CALLERS);
           const rates = await alternate(rounds, {
             holdfast: () => holdfast.paidPerSecond(scaled(BOOKINGS), CALLERS),
             textbook: () => textbook.paidPerSecond(scaled(BOOKINGS), CALLERS),

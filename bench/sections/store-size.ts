@@ -41,6 +41,8 @@ export function storeSize(bench: Bench): Promise<void> {
       atMost: large.spots / small.spots,
     });
 
+    for (const { side } of [small, large]) await side.verifyBooks(['COMPLETED', 'CANCELLED']);
+
     progress('Exporting the ledger');
     report.ratio(
       'exportMemoryLargeVsSmall',

@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
 import { sql } from 'kysely';
 import { inParallel, until } from '../../src/app/chaos/pacing.js';
 import type { Reply } from '../../src/app/local/api-client.js';
@@ -6,7 +7,7 @@ import { freePort, LOOPBACK } from '../../src/app/local/ports.js';
 import type { ServiceProcess } from '../../src/app/local/throwaway-stack.js';
 import { DAY_MS, HOUR_MS } from '../../src/domain/clock.js';
 import { connectDatabase } from '../../src/domain/db/connect.js';
-import type { Database } from '../../src/domain/db/schema.js';
+import type { Database, Reservation } from '../../src/domain/db/schema.js';
 import type { ReservationView } from '../../src/domain/reservations/view.js';
 import { expectStatus } from './measure.js';
 import type { Rig } from './rig.js';
@@ -104,25 +105,22 @@ export class Side {
     return Math.max(Date.now(), await lastCloseMs(this.rig, this.name, since, count));
   }
 
-  /** Judges by the gateway's books: each paid reservation was charged once, for its price, and no other was. */
-  async verifyBooks(): Promise<void> {
+  /** Judges this side's own bookings by the gateway's books: each was paid once, for its price. */
+  async verifyBooks(statuses: Reservation['status'][] = ['COMPLETED']): Promise<void> {
     const reservations = await this.db
       .selectFrom('reservations')
-      .select(['id', 'status', 'amountMinor', 'paidMinor'])
+      .select(['id', 'status', 'paymentMethod', 'amountMinor', 'paidMinor'])
+      .where('plate', 'like', 'BN%')
       .execute();
+    if (reservations.length === 0) throw new Error(`${this.name}: there is no booking to verify`);
     const charges = new Map<string | null, number[]>();
     for (const { reservationId, amount } of (await this.rig.sandbox.books()).charges) {
       charges.set(reservationId, [...(charges.get(reservationId) ?? []), amount]);
     }
-    for (const { id, status, amountMinor, paidMinor } of reservations) {
+    for (const { id, status, paymentMethod, amountMinor, paidMinor } of reservations) {
       const taken = charges.get(id) ?? [];
-      if (
-        status === 'COMPLETED' &&
-        taken.length === 1 &&
-        taken[0] === amountMinor &&
-        paidMinor === amountMinor
-      )
-        continue;
+      const isChargedRight = isDeepStrictEqual(taken, paymentMethod === 'external' ? [] : [amountMinor]);
+      if (statuses.includes(status) && isChargedRight && paidMinor === amountMinor) continue;
       throw new Error(
         `${this.name}: reservation ${id} is ${status}, and the gateway took [${taken.join(', ')}]`,
       );
