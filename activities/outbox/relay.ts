@@ -34,6 +34,7 @@ const ROOM: Record<Channel, number> = {
  * engine's queue and be sent again, so they wait for their writer's lease to end and are claimed in turn.
  */
 export const MAX_AT_ONCE = 128;
+const RUSH_GOES_FIRST_MS = 5 * SECOND_MS;
 const POLL_EVERY_MS = 500;
 const MESSAGE_BACKOFF: Backoff = { baseMs: SECOND_MS, capMs: 2 * MINUTE_MS };
 const ERRAND_BACKOFF: Backoff = { baseMs: 250, capMs: 5 * SECOND_MS };
@@ -44,8 +45,9 @@ export class OutboxRelay {
   readonly #inFlight = new Set<Promise<void>>();
   readonly #room = new Map(Object.entries(ROOM) as [Channel, number][]);
   /** Channels that had more due than room at the last claim. */
-  readonly #crowded = new Set<Channel>();
+  readonly #backlogged = new Set<Channel>();
   #atOnce = 0;
+  #rushSince: Date | undefined;
   #poll: NodeJS.Timeout | undefined;
   #claiming: Promise<void> | undefined;
   #isWanted = false;
@@ -97,16 +99,23 @@ export class OutboxRelay {
   async #claim(): Promise<number> {
     const { store, leaseMs } = this.options;
     const room = new Map([...this.#room].map(([channel, free]) => [channel, Math.max(0, free)]));
-    // A rush is answered first. That cannot go on for ever: a long or old backlog turns bookings away.
-    if (store.bookingLine.isCrowded) room.set('start', 0);
     const now = store.clock();
+    room.set('start', this.#roomForStarts(room.get('start') ?? 0, now));
     const entries = await claimDue(store.db, { room, now, leaseUntil: after(now, leaseMs) });
     for (const [channel, free] of room) {
       const isFull = entries.filter(({ envelope }) => envelope.channel === channel).length === free;
-      this.#crowded[isFull ? 'add' : 'delete'](channel);
+      this.#backlogged[isFull ? 'add' : 'delete'](channel);
     }
     for (const entry of entries) this.#dispatchClaimed(entry);
     return entries.length;
+  }
+
+  /** A rush of bookings is answered first. If it lasts, runs start beside it, one at a time. */
+  #roomForStarts(free: number, now: Date): number {
+    const { isCrowded } = this.options.store.bookingLine;
+    this.#rushSince = isCrowded ? (this.#rushSince ?? now) : undefined;
+    if (!this.#rushSince) return free;
+    return free === ROOM.start && now >= after(this.#rushSince, RUSH_GOES_FIRST_MS) ? 1 : 0;
   }
 
   #dispatchClaimed(entry: OutboxEntry): void {
@@ -116,7 +125,7 @@ export class OutboxRelay {
     changeRoom(-1);
     this.#dispatch(entry, () => {
       changeRoom(1);
-      if (this.#crowded.has(channel)) this.#wake();
+      if (this.#backlogged.has(channel)) this.#wake();
     });
   }
 

@@ -53,7 +53,7 @@ export async function startService(config: Config, options: ServiceOptions = {})
       return db;
     };
     const db = await openPool();
-    // Each role has a pool of its own, so that no request queues behind a busy worker's steps.
+    // Each role has a pool of its own, so that requests do not queue behind a busy worker's steps.
     const requestsDb = role ? db : await openPool();
     const parts = assemble(config, { db, log, clock, random });
     shutdown.add(() => parts.engine.close());

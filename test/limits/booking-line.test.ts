@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { BookingLine, LONGEST_WAIT_MS } from '../../src/domain/reservations/booking-line.js';
 import { newGate, startAppWithoutRuns } from '../reservations/harness.js';
 import { query } from '../support/engines.js';
@@ -8,41 +8,44 @@ const OVERLOADED = { code: 'overloaded', details: { retryAfterSeconds: 10 } };
 
 /** Its pool is so small that it takes one booking at a time. */
 function newLine() {
-  const time = { nowMs: 0 };
-  const line = new BookingLine(2, () => time.nowMs);
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const line = new BookingLine(2);
   const join = () => {
     const gate = newGate();
-    return { ...gate, booked: line.inTurn(() => gate.pass().then(() => 'booked')) };
+    const book = vi.fn(() => gate.pass().then(() => 'booked'));
+    return { ...gate, book, answer: line.inTurn(book).catch((refusal: unknown) => refusal) };
   };
-  return { time, join };
+  return { line, join };
 }
 
 test('a slow line turns newcomers away at once, serves those in it, and opens again', async () => {
-  const { time, join } = newLine();
-  const [first, second, third] = [join(), join(), join()];
-  await first.reached;
-  time.nowMs += LONGEST_WAIT_MS / 2 + 1;
+  const { line, join } = newLine();
+  const [first, second] = [join(), join()];
+  await vi.advanceTimersByTimeAsync(LONGEST_WAIT_MS / 2 + 1);
+
+  expect(line.isCrowded).toBe(true);
+  expect(await join().answer).toMatchObject(OVERLOADED);
   first.open();
   await second.reached;
-
-  await expect(join().booked).rejects.toMatchObject(OVERLOADED);
-  second.open();
-  await third.reached;
   const later = join();
-  for (const { open } of [third, later]) open();
+  for (const { open } of [second, later]) open();
 
-  expect(await Promise.all([second.booked, third.booked, later.booked])).toEqual(Array(3).fill('booked'));
+  expect(await Promise.all([first.answer, second.answer, later.answer])).toEqual(Array(3).fill('booked'));
+  expect(line.isCrowded).toBe(false);
 });
 
-test('a booking that has waited too long is refused without being tried', async () => {
-  const { time, join } = newLine();
-  const [first, second] = [join(), join()];
-  await first.reached;
+test('behind a booking that hangs, the next is refused in time and never tried', async () => {
+  const { join } = newLine();
+  const [hung, next] = [join(), join()];
 
-  time.nowMs += LONGEST_WAIT_MS + 1;
-  first.open();
+  await vi.advanceTimersByTimeAsync(LONGEST_WAIT_MS);
+  expect(await next.answer).toMatchObject(OVERLOADED);
+  const later = join();
+  for (const { open } of [hung, later]) open();
 
-  await expect(second.booked).rejects.toMatchObject(OVERLOADED);
+  expect([await hung.answer, await later.answer]).toEqual(['booked', 'booked']);
+  expect(next.book).not.toHaveBeenCalled();
 });
 
 test('bookings that are stuck leave connections for reads', async () => {

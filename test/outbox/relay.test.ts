@@ -225,18 +225,18 @@ test('a flood of starts reaches a slow engine only so many at once, and the rest
   expect(start.mock.calls.map(([{ id }]) => id).sort()).toEqual(runs.map(({ id }) => id).sort());
 });
 
-test('a run that can wait is not started while bookings stand in line, but messages go out', async () => {
+test('a rush of bookings holds up starts for a few seconds only, and messages not at all', async () => {
   const run = { workflow: 'refund', id: randomUUID() } as const;
   await transact(app.service.store, SYSTEM, async (change) => change.startInTurn(run));
   const phone = await commitTexts('hello');
-  const { relay, store, start, config } = newProcess();
-  const gate = newGate();
-  const rush = Array.from({ length: config.DATABASE_POOL_SIZE }, () => store.bookingLine.inTurn(gate.pass));
+  const { relay, store, start } = newProcess();
+  const now = app.clock();
+  const clock = vi.spyOn(store, 'clock').mockReturnValue(now);
+  vi.spyOn(store.bookingLine, 'isCrowded', 'get').mockReturnValue(true);
 
   await relay.drainOnce();
   expect([start.mock.calls, await received(phone)]).toEqual([[], ['hello']]);
-  gate.open();
-  await Promise.all(rush);
+  clock.mockReturnValue(new Date(+now + 5000));
   await relay.drainOnce();
 
   expect(start.mock.calls).toEqual([[run]]);

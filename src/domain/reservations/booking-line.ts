@@ -11,12 +11,10 @@ const SPARE_CONNECTIONS = 2;
  */
 export class BookingLine {
   readonly #limit: LimitFunction;
-  #latestWaitMs = 0;
+  /** Oldest first. */
+  readonly #waiting = new Set<{ sinceMs: number }>();
 
-  constructor(
-    poolSize: number,
-    private readonly elapsedMs: () => number = () => performance.now(),
-  ) {
+  constructor(poolSize: number) {
     this.#limit = pLimit(Math.max(1, poolSize - SPARE_CONNECTIONS));
   }
 
@@ -25,20 +23,28 @@ export class BookingLine {
     return this.#limit.pendingCount > 0;
   }
 
-  async inTurn<T>(book: () => Promise<T>): Promise<T> {
+  inTurn<T>(book: () => Promise<T>): Promise<T> {
+    const place = { sinceMs: performance.now() };
+    const [first = place] = this.#waiting;
     // The line is growing too long: better told now than after standing in it.
-    if (this.isCrowded && this.#latestWaitMs > LONGEST_WAIT_MS / 2) throw tooManyBookings();
-    const joinedAtMs = this.elapsedMs();
-    return this.#limit(() => {
-      this.#latestWaitMs = this.elapsedMs() - joinedAtMs;
-      if (this.#latestWaitMs > LONGEST_WAIT_MS) throw tooManyBookings();
-      return book();
+    if (place.sinceMs - first.sinceMs > LONGEST_WAIT_MS / 2) return Promise.reject(tooManyBookings());
+
+    this.#waiting.add(place);
+    return new Promise((resolve, reject) => {
+      const patience = setTimeout(() => {
+        this.#waiting.delete(place);
+        reject(tooManyBookings());
+      }, LONGEST_WAIT_MS);
+      void this.#limit(async () => {
+        clearTimeout(patience);
+        if (this.#waiting.delete(place)) await book().then(resolve, reject);
+      });
     });
   }
 }
 
+/** It does not say that nothing was booked: this request's twin may be further up the line. */
 export function tooManyBookings(): Refusal {
-  return new Refusal('overloaded', 'Too many bookings are waiting. Nothing was booked; try again later.', {
-    retryAfterSeconds: 10,
-  });
+  const message = 'Too many bookings are waiting. Repeat the request later, with the same Idempotency-Key.';
+  return new Refusal('overloaded', message, { retryAfterSeconds: 10 });
 }

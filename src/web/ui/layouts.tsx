@@ -139,9 +139,7 @@ function Brand({ href }: { href: string }): VNode {
 
 function explain(refusal: Refusal): string {
   if (fieldErrors(refusal).length > 0) return 'That did not go through. Check the marked fields.';
-  return refusal.code === 'overloaded'
-    ? 'We are very busy, and nothing was booked. Try again in a moment.'
-    : refusal.message;
+  return refusal.code === 'overloaded' ? 'We are very busy. Try again in a moment.' : refusal.message;
 }
 
 function Refused(): VNode | null {
