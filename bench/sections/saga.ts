@@ -1,15 +1,13 @@
 import { inParallel } from '../../src/app/chaos/pacing.js';
 import { workflowIdOf } from '../../src/domain/runs.js';
 import { startEmptyWorker, type EmptyWorkflow } from '../baselines/empty.js';
-import { alternate, expectStatus, median, timeMs } from '../support/measure.js';
+import { alternate, expectStatus, median, timeMs, warm } from '../support/measure.js';
 import { withRig, type Bench, type Rig } from '../support/rig.js';
 import { ASYNC, lastCloseMs, LOT_SPOTS, Side, stayOnDay } from '../support/side.js';
 
 const CALLERS = 32;
 /** For each side, in each round. */
 const BOOKINGS = 400;
-/** Until then the JIT compiler still takes a good share of the CPU. */
-const WARM_UP = 2 * BOOKINGS;
 /** The stock server takes as long over half as many. */
 const STOCK_BOOKINGS = BOOKINGS / 2;
 const RUSH_CALLERS = 256;
@@ -25,19 +23,19 @@ export function saga(bench: Bench): Promise<void> {
     const empty = await startEmptyWorker(rig.environment.TEMPORAL_ADDRESS);
     try {
       progress('Warming up');
-      for (const side of [holdfast, textbook]) await side.paidPerSecond(scaled(WARM_UP), CALLERS);
-      await emptyPerSecond(rig, empty, scaled(WARM_UP));
+      for (const side of [holdfast, textbook]) await side.paidPerSecond(scaled(BOOKINGS), CALLERS);
+      await emptyPerSecond(rig, empty, scaled(BOOKINGS));
 
       progress(`Throughput, ${CALLERS} callers`);
       const rate = await withRig(
         async (stockRig) => {
           const stock = await Side.start(stockRig, 'stock', { entry: 'textbook' });
-          await stock.paidPerSecond(scaled(WARM_UP), CALLERS);
+          await stock.paidPerSecond(scaled(BOOKINGS), CALLERS);
           const rates = await alternate(rounds, {
-            holdfast: () => holdfast.paidPerSecond(scaled(BOOKINGS), CALLERS),
-            textbook: () => textbook.paidPerSecond(scaled(BOOKINGS), CALLERS),
-            empty: () => emptyPerSecond(rig, empty, scaled(BOOKINGS)),
-            stock: () => stock.paidPerSecond(scaled(STOCK_BOOKINGS), CALLERS),
+            holdfast: warm(() => holdfast.paidPerSecond(scaled(BOOKINGS), CALLERS)),
+            textbook: warm(() => textbook.paidPerSecond(scaled(BOOKINGS), CALLERS)),
+            empty: warm(() => emptyPerSecond(rig, empty, scaled(BOOKINGS))),
+            stock: warm(() => stock.paidPerSecond(scaled(STOCK_BOOKINGS), CALLERS)),
           });
           await stock.verifyBooks().finally(() => stock.stop());
           return rates;
@@ -54,8 +52,8 @@ export function saga(bench: Bench): Promise<void> {
 
       progress("One caller's latency");
       const latency = await alternate(rounds, {
-        holdfast: () => latencyMs(holdfast, scaled(50)),
-        textbook: () => latencyMs(textbook, scaled(50)),
+        holdfast: warm(() => latencyMs(holdfast, scaled(50))),
+        textbook: warm(() => latencyMs(textbook, scaled(50))),
       });
       report.figure('Time to a 201: Holdfast', 'ms', latency.holdfast);
       report.figure('Time to a 201: textbook', 'ms', latency.textbook);
@@ -144,7 +142,7 @@ async function rush(
 
   const rate = await alternate(rounds, {
     rush: answersPerSecond,
-    empty: () => emptyPerSecond(rig, empty, scaled(BOOKINGS)),
+    empty: warm(() => emptyPerSecond(rig, empty, scaled(BOOKINGS))),
   });
   report.figure('Definite answers in a rush', 'per second', rate.rush);
   report.ratio('rushVsEmpty', rate.rush, rate.empty, { atLeast: 6 });

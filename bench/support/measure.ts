@@ -30,6 +30,11 @@ export async function alternate<Name extends string>(
   return results;
 }
 
+/** Discards a first measurement: a process that idled through the others' turns has to compile its hot code again. */
+export function warm(measure: () => Promise<number>): () => Promise<number> {
+  return () => measure().then(measure);
+}
+
 /** A figure only counts if the work was really done. */
 export function expectStatus<Body>({ status, body }: Reply<Body>, ...expected: number[]): Body {
   if (!expected.includes(status))

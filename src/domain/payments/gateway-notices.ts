@@ -4,6 +4,7 @@ import type { Change } from '../change.js';
 import type { Database, PaymentAttempt } from '../db/schema.js';
 import { GATEWAY, transact, type Store } from '../store.js';
 import { storeEvent } from '../waits/events.js';
+import { findAttempt } from './attempts.js';
 import type { GatewayNotice } from './gateway-facts.js';
 
 const OWN_REPLY_WITHIN_MS = 250;
@@ -52,16 +53,13 @@ export async function receiveGatewayNotice(
 
 async function attemptNamedBy(db: Database, notice: GatewayNotice): Promise<PaymentAttempt | undefined> {
   const { attemptId, intentId, objectId } = notice;
+  // By its key first: the plan for the query below, if made while the table was small, reads all of it.
+  const named = attemptId ? await findAttempt(db, attemptId) : undefined;
+  if (named) return named;
   return db
     .selectFrom('paymentAttempts')
     .selectAll()
-    .where((eb) =>
-      eb.or([
-        eb('id', '=', attemptId ?? ''),
-        eb('intentId', '=', intentId ?? ''),
-        eb('gatewayId', '=', objectId ?? ''),
-      ]),
-    )
+    .where((eb) => eb.or([eb('intentId', '=', intentId ?? ''), eb('gatewayId', '=', objectId ?? '')]))
     .executeTakeFirst();
 }
 
