@@ -32,8 +32,7 @@ export class Side {
     name: string,
     { entry, settings: extra }: { entry?: 'textbook' | 'unguarded'; settings?: Record<string, string> } = {},
   ): Promise<Side> {
-    const connect = (url: string): Database =>
-      connectDatabase({ url, poolSize: 2, onConnectionError: () => undefined });
+    const connect = (url: string): Database => connectDatabase({ url, poolSize: 2 });
     const server = connect(rig.environment.DATABASE_URL);
     await sql`create database ${sql.id(name)}`.execute(server).finally(() => server.destroy());
     const port = await freePort();

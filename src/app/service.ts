@@ -13,7 +13,7 @@ import { SYSTEM, transact } from '../domain/store.js';
 import { assemble, type Parts } from './assemble.js';
 import { repeatChores, type Chore } from './chores.js';
 import type { Config } from './config.js';
-import { openDatabase } from './database.js';
+import { migrateDatabase, openPool } from './database.js';
 import { createApp, type AppOptions } from './http/app.js';
 import { listen } from './http/listen.js';
 import { createLog } from './log.js';
@@ -47,14 +47,15 @@ export async function startService(config: Config, options: ServiceOptions = {})
   const { role, log = createLog(config.LOG_LEVEL), clock = systemClock, random = Math.random } = options;
   const shutdown = new Shutdown();
   try {
-    const openPool = async (): Promise<Database> => {
-      const { db } = await openDatabase(config, (err) => log.warn({ err }, 'Lost a database connection'));
+    await migrateDatabase(config.DATABASE_URL);
+    const newPool = (): Database => {
+      const db = openPool(config, (err) => log.warn({ err }, 'Lost a database connection'));
       shutdown.add(() => db.destroy());
       return db;
     };
-    const db = await openPool();
+    const db = newPool();
     // Each role has a pool of its own, so that requests do not queue behind a busy worker's steps.
-    const requestsDb = role ? db : await openPool();
+    const requestsDb = role ? db : newPool();
     const parts = assemble(config, { db, log, clock, random });
     shutdown.add(() => parts.engine.close());
     shutdown.add(() => parts.carriers.mailer.close());

@@ -48,7 +48,7 @@ describe('on a clock that the test moves', () => {
 
   /** It shares nothing with the others but the database. */
   function breakerOfAnotherProcess() {
-    const db = connectDatabase({ url: app.config.DATABASE_URL, poolSize: 5, onConnectionError: () => {} });
+    const db = connectDatabase({ url: app.config.DATABASE_URL, poolSize: 5 });
     onTestFinished(() => db.destroy());
     return new CircuitBreaker({ db, clock }, SETTINGS);
   }

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { withDatabase } from '../../src/app/database.js';
+import { migrateDatabase } from '../../src/app/database.js';
 import { SECOND_MS } from '../../src/domain/clock.js';
 import { startTestApp } from '../support/app.js';
 import { createTestDatabase, query, startDevServer } from '../support/engines.js';
@@ -16,7 +16,7 @@ async function newDatabase(dump?: string) {
 }
 
 async function migratedSchemaOf(DATABASE_URL: string) {
-  await withDatabase({ DATABASE_URL }, () => Promise.resolve());
+  await migrateDatabase(DATABASE_URL);
   return query(
     DATABASE_URL,
     `select concat_ws(' ', table_name, column_name, udt_name, is_nullable, collation_name) as part

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { openDatabase } from '../../src/app/database.js';
+import { migrateDatabase, openPool } from '../../src/app/database.js';
 import type { Change } from '../../src/domain/change.js';
 import { SYSTEM, transact, type Store } from '../../src/domain/store.js';
 import { matchEvent, storeEvent } from '../../src/domain/waits/events.js';
@@ -18,7 +18,8 @@ const signalled: string[] = [];
 
 beforeAll(async () => {
   database = await createTestDatabase();
-  const { db } = await openDatabase({ DATABASE_URL: database.url, DATABASE_POOL_SIZE: 10 });
+  await migrateDatabase(database.url);
+  const db = openPool({ DATABASE_URL: database.url, DATABASE_POOL_SIZE: 10 });
   const settings = { webhookUrls: [] as string[] } as Store['settings'];
   store = { db, settings, clock: () => new Date(nowMs), commits: new EventEmitter() };
   store.commits.on('commit', ({ leased }) => signalled.push(...leased.map(({ subjectId }) => subjectId)));

@@ -32,7 +32,7 @@ export async function inArena(
 ): Promise<Outcome> {
   const stack = await startThrowawayStack({ settings: { ...SETTINGS, ...settings }, onProgress });
   const { DATABASE_URL, PUBLIC_URL, HOLDFAST_ADMIN_KEY, EVENTS_WEBHOOK_SECRET } = stack.environment;
-  const db = connectDatabase({ url: DATABASE_URL, poolSize: 2, onConnectionError: () => undefined });
+  const db = connectDatabase({ url: DATABASE_URL, poolSize: 2 });
   const callers = new Callers(new Line([PUBLIC_URL], HOLDFAST_ADMIN_KEY), EVENTS_WEBHOOK_SECRET);
   const backlog = new Backlog(db, stack.sandbox, callers);
   try {

@@ -1,6 +1,6 @@
 import { Kysely, type PostgresPool, type PostgresPoolClient } from 'kysely';
 import pg from 'pg';
-import { MINUTE_MS, SECOND_MS } from '../clock.js';
+import { SECOND_MS } from '../clock.js';
 import { camelCaseDialect } from './dialect.js';
 import { pipelined } from './pipeline.js';
 import { PreparedStatements } from './prepared.js';
@@ -9,13 +9,13 @@ import type { Database, Schema } from './schema.js';
 export interface DatabaseOptions {
   url: string;
   poolSize: number;
-  onConnectionError: (error: Error) => void;
+  onConnectionError?: (error: Error) => void;
+  /** A connection is dropped when a statement has had no answer for this long. By default, never. */
+  silenceLimitMs?: number;
 }
 
-/** A server that fails over without a reset would otherwise leave the relay and the sweep waiting for hours. */
-const SILENCE_LIMIT_MS = MINUTE_MS;
-
-export function connectDatabase({ url, poolSize, onConnectionError }: DatabaseOptions): Database {
+export function connectDatabase(options: DatabaseOptions): Database {
+  const { url, poolSize, onConnectionError = () => undefined, silenceLimitMs } = options;
   const pool = new pg.Pool({
     connectionString: url,
     max: poolSize,
@@ -31,19 +31,17 @@ export function connectDatabase({ url, poolSize, onConnectionError }: DatabaseOp
   // An unheard 'error' event would end the process. The pool repeats what its idle clients report.
   pool.on('connect', (client) => client.on('error', onConnectionError));
   pool.on('error', () => undefined);
-  return new Kysely<Schema>(camelCaseDialect(forKysely(pool)));
+  return new Kysely<Schema>(camelCaseDialect(forKysely(pool, silenceLimitMs)));
 }
 
-function forKysely(pool: pg.Pool): PostgresPool {
+function forKysely(pool: pg.Pool, silenceLimitMs: number | undefined): PostgresPool {
   const statements = new PreparedStatements();
   const clients = new WeakMap<pg.PoolClient, PostgresPoolClient>();
 
   function adapt(client: pg.PoolClient): PostgresPoolClient {
     const socket = (client as unknown as pg.Client).connection.stream;
     const query = pipelined(socket, (text, values) => {
-      // A migration has no values, and may take as long as it needs.
-      const isTimed = values.length > 0 || text === 'commit';
-      const silence = isTimed ? setTimeout(() => socket.destroy(), SILENCE_LIMIT_MS) : undefined;
+      const silence = silenceLimitMs && setTimeout(() => socket.destroy(), silenceLimitMs);
       return statements.run(client, text, values).finally(() => clearTimeout(silence));
     });
     // The pool gives a client a new `release` each time it lends it.
