@@ -4,7 +4,6 @@ import type { Change } from '../change.js';
 import type { Database, PaymentAttempt } from '../db/schema.js';
 import { GATEWAY, transact, type Store } from '../store.js';
 import { storeEvent } from '../waits/events.js';
-import { findAttempt } from './attempts.js';
 import type { GatewayNotice } from './gateway-facts.js';
 
 const OWN_REPLY_WITHIN_MS = 250;
@@ -51,16 +50,23 @@ export async function receiveGatewayNotice(
   });
 }
 
+/** One column at a time: a plan for all three, if made while the table was small, reads the whole of it. */
 async function attemptNamedBy(db: Database, notice: GatewayNotice): Promise<PaymentAttempt | undefined> {
-  const { attemptId, intentId, objectId } = notice;
-  // By its key first: the plan for the query below, if made while the table was small, reads all of it.
-  const named = attemptId ? await findAttempt(db, attemptId) : undefined;
-  if (named) return named;
-  return db
-    .selectFrom('paymentAttempts')
-    .selectAll()
-    .where((eb) => eb.or([eb('intentId', '=', intentId ?? ''), eb('gatewayId', '=', objectId ?? '')]))
-    .executeTakeFirst();
+  const names = [
+    ['id', notice.attemptId],
+    ['intentId', notice.intentId],
+    ['gatewayId', notice.objectId],
+  ] as const;
+  for (const [column, name] of names) {
+    if (!name) continue;
+    const attempt = await db
+      .selectFrom('paymentAttempts')
+      .selectAll()
+      .where(column, '=', name)
+      .executeTakeFirst();
+    if (attempt) return attempt;
+  }
+  return undefined;
 }
 
 async function keepForReview(
