@@ -50,7 +50,7 @@ export function assemble(config: Config, { db, log, clock, random }: Foundations
     webhookUrls: config.OUTGOING_WEBHOOK_URLS,
   };
   const backlog = new Backlog(db, clock, { maxLength: config.MAX_BACKLOG, maxAgeMs: config.MAX_BACKLOG_AGE });
-  const bookingLine = new BookingLine(config.DATABASE_POOL_SIZE);
+  const bookingLine = new BookingLine(config.DATABASE_POOL_SIZE, config.MAX_WAIT_IN_LINE);
   const store: Store = { db, clock, settings, backlog, bookingLine, commits: new EventEmitter() };
   const metrics = createMetrics(store);
   const dependencies = {

@@ -124,6 +124,7 @@ export const Config = z
     MAX_REQUESTS_IN_FLIGHT: Limit.default(8000),
     MAX_BACKLOG: Limit.default(10_000),
     MAX_BACKLOG_AGE: duration('5m'),
+    MAX_WAIT_IN_LINE: duration('10s'),
   })
   .refine(
     (config) => config.OUTGOING_WEBHOOK_URLS.length === 0 || config.OUTGOING_WEBHOOK_SECRET.length > 0,

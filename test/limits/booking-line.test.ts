@@ -1,20 +1,30 @@
+import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { BookingLine, LONGEST_WAIT_MS } from '../../src/domain/reservations/booking-line.js';
+import { dropHold } from '../../src/domain/lots/holds.js';
+import { claimDue } from '../../src/domain/messages/outbox.js';
+import { BookingLine } from '../../src/domain/reservations/booking-line.js';
 import { newGate, startAppWithoutRuns } from '../reservations/harness.js';
 import { query } from '../support/engines.js';
 
+const LONGEST_WAIT_MS = 10_000;
 const OVERLOADED = { code: 'overloaded', details: { retryAfterSeconds: 10 } };
 
 /** Its pool is so small that it takes one booking at a time. */
 function newLine() {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const line = new BookingLine(2);
+  const line = new BookingLine(2, LONGEST_WAIT_MS);
   const join = () => {
     const gate = newGate();
     const book = vi.fn(() => gate.pass().then(() => 'booked'));
-    return { ...gate, book, answer: line.inTurn(book).catch((refusal: unknown) => refusal) };
+    const request = { callerId: 'app', idempotencyKey: randomUUID(), requestHash: '' };
+    return {
+      ...gate,
+      book,
+      request,
+      answer: line.inTurn(request, book).catch((refusal: unknown) => refusal),
+    };
   };
   return { line, join };
 }
@@ -36,7 +46,7 @@ test('a slow line turns newcomers away at once, serves those in it, and opens ag
 });
 
 test('behind a booking that hangs, the next is refused in time and never tried', async () => {
-  const { join } = newLine();
+  const { line, join } = newLine();
   const [hung, next] = [join(), join()];
 
   await vi.advanceTimersByTimeAsync(LONGEST_WAIT_MS);
@@ -46,6 +56,7 @@ test('behind a booking that hangs, the next is refused in time and never tried',
 
   expect([await hung.answer, await later.answer]).toEqual(['booked', 'booked']);
   expect(next.book).not.toHaveBeenCalled();
+  expect([hung, next, later].filter(({ request }) => line.has(request))).toEqual([]);
 });
 
 test('bookings that are stuck leave connections for reads', async () => {
@@ -69,4 +80,47 @@ test('bookings that are stuck leave connections for reads', async () => {
   });
 
   expect(new Set(await bookings).size).toBe(8);
+});
+
+test('a repeat is not told "sold out" while its twin, still in the line, may get a spot', async () => {
+  const app = await startAppWithoutRuns({ DATABASE_POOL_SIZE: '2' });
+  onTestFinished(() => app.stop());
+  await app.putLot('main', { spots: 1 });
+  const { store } = app.service;
+  const elsewhere = await app.startAnother({ role: 'api' });
+  await elsewhere.service.relay.stop();
+  const inTurn = vi.spyOn(store.bookingLine, 'inTurn');
+  const ahead = newGate();
+  void store.bookingLine.inTurn({ callerId: 'app', idempotencyKey: 'ahead', requestHash: '' }, ahead.pass);
+  const request = app.bookingRequest();
+  const headers = { 'Idempotency-Key': 'twins', Prefer: 'respond-async' };
+  const send = () => app.api.post<{ id: string }>('/v1/reservations', request, headers);
+
+  const first = send();
+  await expect.poll(() => inTurn.mock.calls).toHaveLength(2);
+  const rival = await elsewhere.reserveAsync();
+  const repeat = send();
+  await expect.poll(() => inTurn.mock.calls).toHaveLength(3);
+  await dropHold(store.db, rival);
+  ahead.open();
+
+  const { id } = (await first).body;
+  expect([await first, await repeat]).toMatchObject(Array(2).fill({ status: 202, body: { id } }));
+});
+
+test('a booking cancelled behind a backlog is started first, so that its spot is released', async () => {
+  const app = await startAppWithoutRuns();
+  onTestFinished(() => app.stop());
+  await Promise.all(Array.from({ length: 5 }, () => app.reserveAsync()));
+  const last = await app.reserveAsync();
+
+  await app.api.post(`/v1/reservations/${last}/cancel`, {}, { Prefer: 'respond-async' });
+
+  const now = app.clock();
+  const claimed = await claimDue(app.service.store.db, {
+    room: new Map([['start', 1]]),
+    now,
+    leaseUntil: now,
+  });
+  expect(claimed).toMatchObject([{ subjectId: last }]);
 });

@@ -48,6 +48,8 @@ export async function startTestApp({ temporal, settings, service: options }: Tes
     STRIPE_API_URL: sandboxServer.url,
     TWILIO_API_URL: sandboxServer.url,
     SMTP_URL: sandboxServer.smtpUrl,
+    // So that a slow machine turns no booking away.
+    MAX_WAIT_IN_LINE: '10m',
     ...secrets,
   } as Record<string, string>;
   const config = readSettings(Config, environment);

@@ -131,6 +131,17 @@ export async function dropUnsent({ tx }: Change, subjectId: string, kinds: strin
     .execute();
 }
 
+/** Moves a subject's start to the head of the queue, if it is waiting its turn there. */
+export async function hurryStart({ tx, now }: Change, subjectId: string): Promise<void> {
+  await tx
+    .updateTable('outbox')
+    .set({ availableAt: new Date(0) })
+    .where('subjectId', '=', subjectId)
+    .where('channel', '=', 'start')
+    .where('availableAt', '<=', now)
+    .execute();
+}
+
 export async function listQueuedStarts(db: Database): Promise<Run[]> {
   const { rows } = await sql<{ run: Run }>`
     select envelope->'run' as run from outbox where status = 'PENDING' and channel = 'start'`.execute(db);

@@ -84,7 +84,8 @@ export async function book(
   const outlook = await lookAhead(store.db, { ...identity, ...stay, lotId: lot.id });
   if (outlook.isRepeat) return earlierOrSoldOut(store.db, identity);
   const terms = quote(lot, stay, store.clock());
-  if (!outlook.isFree) throw soldOut();
+  // A twin in the line may yet find a spot, so "sold out" would not be the last word.
+  if (!outlook.isFree && !store.bookingLine.has(identity)) throw soldOut();
   await store.backlog.admit();
 
   const allowPayAtGate = lot.allowPayAtGate && rules.allowPayAtGate !== false;
@@ -99,7 +100,7 @@ export async function book(
     return reservation;
   };
   try {
-    return await store.bookingLine.inTurn(() => transact(store, requester.name, holdAndStart));
+    return await store.bookingLine.inTurn(identity, () => transact(store, requester.name, holdAndStart));
   } catch (error) {
     if (!(error instanceof LostRace)) throw error;
     return earlierOrSoldOut(store.db, identity);

@@ -1,8 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import { SECOND_MS } from '../clock.js';
+import type { RequestIdentity } from '../db/schema.js';
 import { Refusal } from '../refusal.js';
 
-export const LONGEST_WAIT_MS = 10 * SECOND_MS;
 const SPARE_CONNECTIONS = 2;
 
 /**
@@ -13,8 +12,13 @@ export class BookingLine {
   readonly #limit: LimitFunction;
   /** Oldest first. */
   readonly #waiting = new Set<{ sinceMs: number }>();
+  /** The latest answer that each request's caller is still owed. */
+  readonly #owed = new Map<string, Promise<unknown>>();
 
-  constructor(poolSize: number) {
+  constructor(
+    poolSize: number,
+    private readonly longestWaitMs: number,
+  ) {
     this.#limit = pLimit(Math.max(1, poolSize - SPARE_CONNECTIONS));
   }
 
@@ -23,24 +27,38 @@ export class BookingLine {
     return this.#limit.pendingCount > 0;
   }
 
-  inTurn<T>(book: () => Promise<T>): Promise<T> {
+  /** True if a twin of this request is in the line, or being booked. */
+  has(request: RequestIdentity): boolean {
+    return this.#owed.has(nameOf(request));
+  }
+
+  inTurn<T>(request: RequestIdentity, book: () => Promise<T>): Promise<T> {
     const place = { sinceMs: performance.now() };
     const [first = place] = this.#waiting;
     // The line is growing too long: better told now than after standing in it.
-    if (place.sinceMs - first.sinceMs > LONGEST_WAIT_MS / 2) return Promise.reject(tooManyBookings());
+    if (place.sinceMs - first.sinceMs > this.longestWaitMs / 2) return Promise.reject(tooManyBookings());
 
     this.#waiting.add(place);
-    return new Promise((resolve, reject) => {
+    const answer = new Promise<T>((resolve, reject) => {
       const patience = setTimeout(() => {
         this.#waiting.delete(place);
         reject(tooManyBookings());
-      }, LONGEST_WAIT_MS);
+      }, this.longestWaitMs);
       void this.#limit(async () => {
         clearTimeout(patience);
         if (this.#waiting.delete(place)) await book().then(resolve, reject);
       });
     });
+    const name = nameOf(request);
+    this.#owed.set(name, answer);
+    return answer.finally(() => {
+      if (this.#owed.get(name) === answer) this.#owed.delete(name);
+    });
   }
+}
+
+function nameOf({ callerId, idempotencyKey }: RequestIdentity): string {
+  return `${callerId} ${idempotencyKey}`;
 }
 
 /** It does not say that nothing was booked: this request's twin may be further up the line. */

@@ -2,6 +2,7 @@ import type { Change } from '../change.js';
 import type { Reason, Reservation } from '../db/schema.js';
 import { dropHold } from '../lots/holds.js';
 import { tellCancelled } from '../messages/driver-messages.js';
+import { hurryStart } from '../messages/outbox.js';
 import { dueMinor, keptMinor, surplusMinor } from '../payments/balance.js';
 import { stopCollecting } from '../payments/void-orders.js';
 import { returnSurplus } from '../refunds/orders.js';
@@ -42,6 +43,8 @@ export async function requestCancellation(change: Change, id: string): Promise<R
   if (reservation.checkedInAt) {
     throw new Refusal('already_checked_in', 'The car is checked in. Open a ticket to ask for a refund.');
   }
+  // Only the saga releases the spot, and after a rush it may be far down the queue.
+  if (reservation.status === 'HELD') await hurryStart(change, id);
   if (isBooked(reservation)) change.start({ workflow: 'cancelReservation', id });
   else change.signal(sagaOf(reservation), { name: 'cancelRequested' });
   return cancel(change, reservation, 'cancelled');
