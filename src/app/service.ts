@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { audit } from '../../activities/audit.js';
@@ -45,6 +46,8 @@ export interface Service extends Parts {
 /** Migrates, then starts the relay, the worker and the HTTP server. A worker alone serves only health checks and metrics. */
 export async function startService(config: Config, options: ServiceOptions = {}): Promise<Service> {
   const { role, log = createLog(config.LOG_LEVEL), clock = systemClock, random = Math.random } = options;
+  // On a machine with much memory, V8 would let each heap grow to four times what it holds before collecting.
+  setFlagsFromString('--heap-growing-percent=100');
   const shutdown = new Shutdown();
   try {
     await migrateDatabase(config.DATABASE_URL);
