@@ -33,7 +33,7 @@ export class Report {
 
   toString(): string {
     const line = (name: string, { median: middle, min, max }: Spread, note: string): string =>
-      `${name.padEnd(52)}${String(middle).padStart(9)}  ${(min === max ? '' : `(${min} to ${max})`).padEnd(20)}${note}`;
+      `${name.padEnd(52)}${String(middle).padStart(9)}  ${(min === max ? '' : `(${min} to ${max})`).padEnd(20)} ${note}`;
     return [
       describeMachine(),
       '\nMedians, with the lowest and highest round',
